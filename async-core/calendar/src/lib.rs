@@ -1,0 +1,1 @@
+//! Cron expressions, durations and next-fire times. No threads or I/O.

@@ -1,0 +1,1 @@
+//! Spring's `@Async` and `@Scheduled`, for Rust.
