@@ -84,7 +84,11 @@ const TOO_LONG: &str = r#"it is over 100 years; use at most "36525d""#;
 /// ```
 pub fn parse_duration(text: &str) -> Result<Duration, ParseError> {
     ParseError::parsing("duration", text, |text| {
-        if text.starts_with(['-', '−']) || text.contains('-') && text.starts_with(['P', 'p']) {
+        if text
+            .split(['-', '−'])
+            .skip(1)
+            .any(|rest| rest.starts_with(is_number) || rest.starts_with(['P', 'p']))
+        {
             return Err("a duration cannot be negative; remove the minus sign".into());
         }
         let text = text.strip_prefix('+').unwrap_or(text);
@@ -129,10 +133,14 @@ impl Sum {
             let (number, name) = take_term(&mut rest).ok_or(FORM)?;
             if name.is_empty() && rest.is_empty() {
                 return Err(format!(
-                    r#"{number} has no unit; write "{text}s" or "{text}ms", say"#
+                    r#"{number} has no unit; add one, as in "{number}ms", "{number}s" or "{number}m""#
                 ));
             }
-            if name == "M" && self.last_unit > DAY && rest.is_empty() {
+            // Only hours before it or seconds after it show that "M" means minutes.
+            if name == "M"
+                && self.last_unit > DAY
+                && take_term(&mut { rest }).is_none_or(|(_, next)| unit_named(next) != Ok(SECOND))
+            {
                 return Err(format!(
                     r#""M" could be minutes or months; write "{number}m" for minutes"#
                 ));
@@ -200,11 +208,15 @@ fn take_term<'a>(rest: &mut &'a str) -> Option<(&'a str, &'a str)> {
         *rest = text.trim_start_matches(wanted);
         &text[..text.len() - rest.len()]
     };
-    let number = take(|c| c.is_ascii_digit() || c == '.');
+    let number = take(is_number);
     let name = take(char::is_alphabetic);
     let well_formed =
         !number.is_empty() && !number.ends_with('.') && number.matches('.').count() < 2;
     well_formed.then_some((number, name))
+}
+
+fn is_number(c: char) -> bool {
+    c.is_ascii_digit() || c == '.'
 }
 
 fn unit_named(name: &str) -> Result<u128, String> {
@@ -213,7 +225,7 @@ fn unit_named(name: &str) -> Result<u128, String> {
         return Ok(unit);
     }
     Err(match lower.trim_end_matches('s') {
-        "" => FORM.into(),
+        _ if name.is_empty() => FORM.into(),
         "mo" | "mon" | "month" | "y" | "yr" | "year" => NOT_FIXED.into(),
         _ => {
             let hint = words::hint(

@@ -199,7 +199,7 @@ fn unknown(text: &str) -> String {
             .filter(|name| city(name) == near)
             .min_by_key(|name| strsim::osa_distance(name, text))
     });
-    match near.or_else(|| words::closest(text, ["UTC", "local"])) {
+    match words::closest(text, ["UTC", "local"]).or(near) {
         Some(name) => format!("there is no such zone; did you mean {}?", quote(name)),
         None => r#"use an IANA name such as "Europe/Berlin", "UTC", or an offset such as "+08:00""#
             .into(),

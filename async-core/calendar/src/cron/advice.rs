@@ -16,6 +16,9 @@ pub(super) fn for_wrong_count(fields: &[&str]) -> String {
         [first, ..] if first.eq_ignore_ascii_case("@reboot") => {
             return "to run once at start-up, use `initial_delay` instead of `cron`".into();
         }
+        [word] if word.eq_ignore_ascii_case("@minutely") => {
+            return r#"there is no such macro; write "0 * * * * *""#.into();
+        }
         [first, ..] if first.starts_with('@') => {
             return format!(
                 "a macro stands alone, and is {}{}",

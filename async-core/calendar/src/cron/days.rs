@@ -1,5 +1,7 @@
 //! The two day fields, whose `L`, `W` and `#` mean other days in every month.
 
+use std::borrow::Cow;
+
 use chrono::{Datelike, NaiveDate};
 
 use super::field::{Field, Values, members, number};
@@ -160,7 +162,7 @@ impl DaysOfWeek {
 
 /// Turns `?` into `*` where Spring takes it: as the whole field, or as an item of a list that has
 /// one of the `special` forms.
-fn any_day(text: &str, special: [char; 2]) -> std::borrow::Cow<'_, str> {
+fn any_day(text: &str, special: [char; 2]) -> Cow<'_, str> {
     if text == "?" {
         "*".into()
     } else if text.contains(special) && text.split(',').any(|item| item == "?") {

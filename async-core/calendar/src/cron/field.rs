@@ -40,10 +40,13 @@ const WEEKDAYS: [&str; 7] = [
     "SUNDAY",
 ];
 
+/// What word processors make of a hyphen.
+const DASHES: [char; 3] = ['–', '—', '−'];
+
 impl Field {
     fn label(self) -> &'static str {
         match self {
-            Self::Second => "second",
+            Self::Second => "seconds",
             Self::Minute => "minute",
             Self::Hour => "hour",
             Self::DayOfMonth => "day-of-month",
@@ -95,11 +98,19 @@ impl Field {
                 Ok(false) => self.item(item),
                 Err(cause) => Err(cause),
             };
-            values |= read.map_err(|cause| {
-                format!("in the {} field {}, {cause}", self.label(), quote(text))
-            })?;
+            values |= read.map_err(|cause| self.blame(text, &cause))?;
         }
         Ok(values)
+    }
+
+    /// Says which field `cause` is about, and shows its text unless `cause` opens with that.
+    fn blame(self, text: &str, cause: &str) -> String {
+        let (label, text) = (self.label(), quote(text));
+        if cause.starts_with(&text) {
+            format!("in the {label} field, {cause}")
+        } else {
+            format!("in the {label} field {text}, {cause}")
+        }
     }
 
     fn item(self, item: &str) -> Result<Values, String> {
@@ -110,6 +121,18 @@ impl Field {
             return Err(
                 r#""?" can only be a whole day-of-month or day-of-week field; use "*""#.into(),
             );
+        }
+        if item.contains(DASHES) {
+            let plain = quote(&item.replace(DASHES, "-"));
+            return Err(format!(
+                "a dash is not a range; write {plain}, with a plain hyphen"
+            ));
+        }
+        if item.contains("TZ=") {
+            return Err(format!(
+                "a zone has no place; move {} to the `zone` option",
+                quote(item)
+            ));
         }
         let (span, step) = match item.split_once('/') {
             Some(("", _)) => {
@@ -122,7 +145,7 @@ impl Field {
             None => (item, None),
         };
         let (first, last) = match span.split_once('-') {
-            Some((first, last)) if !first.is_empty() => self.range(first, last)?,
+            Some((first, last)) if !first.is_empty() => self.range(first, last, step)?,
             _ if span == "*" => self.bounds(),
             _ => {
                 let first = self.value(span)?;
@@ -147,7 +170,7 @@ impl Field {
         })
     }
 
-    fn range(self, from: &str, to: &str) -> Result<(u32, u32), String> {
+    fn range(self, from: &str, to: &str, step: Option<usize>) -> Result<(u32, u32), String> {
         if to.is_empty() || to.contains('-') {
             return Err(r#"a range has one start and one end, as in "1-5""#.into());
         }
@@ -160,21 +183,25 @@ impl Field {
             return Ok((first, last));
         }
         let (min, max) = self.bounds();
-        let span = |first, last| {
-            if first == last {
-                format!("{first}")
-            } else {
-                format!("{first}-{last}")
-            }
-        };
-        let wrapped = if last < min {
-            String::new()
-        } else {
-            format!(",{}", span(min, last))
+        let halves = [first..=max, min..=last]
+            .into_iter()
+            .filter(|half| !half.is_empty());
+        let items: Vec<_> = match step {
+            Some(step) => halves
+                .flatten()
+                .step_by(step)
+                .map(|value| value.to_string())
+                .collect(),
+            None => halves
+                .map(|half| match half.into_inner() {
+                    (first, last) if first == last => first.to_string(),
+                    (first, last) => format!("{first}-{last}"),
+                })
+                .collect(),
         };
         Err(format!(
-            r#"the range "{from}-{to}" runs backwards; to wrap around, write "{}{wrapped}""#,
-            span(first, max)
+            r#"the range "{from}-{to}" runs backwards; to wrap around, write "{}""#,
+            items.join(",")
         ))
     }
 
