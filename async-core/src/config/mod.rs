@@ -1,0 +1,188 @@
+//! The layered configuration: a file, its profiles, and `APP__` variables.
+//!
+//! `layers` merges them into one `tree`. `tables` reads our settings from it, and `deserialize`
+//! the application's own.
+
+mod advice;
+mod deserialize;
+mod error;
+mod file;
+mod layers;
+mod problem;
+mod scalar;
+mod schema;
+mod section;
+mod settings;
+mod spellings;
+mod strays;
+mod syntax;
+mod tables;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod variables;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+
+pub use self::error::ConfigError;
+use self::layers::Layers;
+pub(crate) use self::layers::Source;
+pub(crate) use self::problem::{Place, Problems};
+pub use self::problem::{Problem, StartError};
+pub(crate) use self::settings::*;
+use self::tree::Node;
+pub(crate) use self::tree::same_name;
+pub(crate) use self::variables::Environment;
+
+/// The configuration, with all its layers merged.
+///
+/// Load it before start-up to read the application's own tables, then hand it to the builder's
+/// `config`. Clones are cheap, and `Debug` prints no values.
+///
+/// ```
+/// use async_core::Config;
+///
+/// #[derive(serde::Deserialize)]
+/// struct Database {
+///     url: String,
+///     pool: u32,
+/// }
+///
+/// let config: Config = "[database]\nurl = 'postgres://db/shop'\npool = 4".parse()?;
+/// let database: Database = config.get("database")?;
+/// assert_eq!(database.pool, 4);
+/// assert_eq!(config.get::<Option<u16>>("server.port")?, None);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone)]
+pub struct Config(Arc<Layers>);
+
+impl Config {
+    /// Reads the file named by `APP_CONFIG`, else `./app.toml` if there is one; then the profiles
+    /// in `APP_PROFILE`; then the `APP__` variables. Blocks while it reads the files.
+    ///
+    /// # Errors
+    ///
+    /// If a layer is missing, unreadable, not TOML, or spells one key twice. The settings
+    /// themselves are checked when the app starts.
+    pub fn load() -> Result<Self, StartError> {
+        Self::checked(&Source::Discover, Environment::Process)
+    }
+
+    /// Like [`load`](Self::load), with the file at `path` as the lowest layer.
+    ///
+    /// # Errors
+    ///
+    /// As for `load`.
+    pub fn load_file(path: impl AsRef<Path>) -> Result<Self, StartError> {
+        Self::checked(
+            &Source::File(path.as_ref().to_owned()),
+            Environment::Process,
+        )
+    }
+
+    /// Reads the table or value at a dotted `path`, such as `"database"` or `"server.port"`.
+    /// The empty path is the whole configuration.
+    ///
+    /// Keys match in any spelling, and `T` decides how text is read: a variable's `007` is the
+    /// number 7 or the string `"007"`. An `Option` is `None` when the key is not set.
+    ///
+    /// # Errors
+    ///
+    /// If the key is not set, or its value does not fit `T`.
+    pub fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, ConfigError> {
+        deserialize::get(self.root(), path)
+    }
+
+    fn checked(source: &Source, environment: Environment) -> Result<Self, StartError> {
+        let mut problems = Problems::default();
+        let config = Self::read(source, &environment, &mut problems);
+        problems.into_result().map(|()| config)
+    }
+
+    /// Merges the layers that can be read. Each of the others is a problem.
+    pub(crate) fn read(
+        source: &Source,
+        environment: &Environment,
+        problems: &mut Problems,
+    ) -> Self {
+        match source {
+            Source::Loaded(config) => config.clone(),
+            _ => Self(Arc::new(Layers::read(source, *environment, problems))),
+        }
+    }
+
+    /// Reads the same sources again. A file that has become empty is a problem, since an editor
+    /// leaves it so in the middle of saving.
+    pub(crate) fn reread(&self, problems: &mut Problems) -> Self {
+        let mut layers = Layers::read(&self.0.source, self.0.environment, problems);
+        for path in layers
+            .blank
+            .iter()
+            .filter(|path| !self.0.blank.contains(path))
+        {
+            let problem = Problem::new(
+                None,
+                format!("the config file {} is now empty", path.display()),
+            );
+            problems.push(problem.fix("to go back to the defaults, restart the app"));
+            layers.whole = false;
+        }
+        Self(Arc::new(layers))
+    }
+
+    /// Whether every layer was read. If not, a missing key or table is no further mistake.
+    pub(crate) fn is_whole(&self) -> bool {
+        self.0.whole
+    }
+
+    /// All our tables, typed. A bad value is a problem, and is left out.
+    pub(crate) fn settings(&self, problems: &mut Problems) -> Settings {
+        strays::check(self.root(), problems);
+        tables::read(self, problems)
+    }
+
+    /// A single value, for a placeholder.
+    pub(crate) fn text(&self, dotted_key: &str) -> Option<(String, Place)> {
+        let node = self.root().find(dotted_key)?;
+        Some((node.text()?.to_owned(), node.place.clone()))
+    }
+
+    /// Where a key was last set, or where a table was first opened.
+    pub(crate) fn place(&self, path: &[&str]) -> Option<Place> {
+        let node = path
+            .iter()
+            .try_fold(self.root(), |node, key| node.child(key))?;
+        Some(node.place.clone())
+    }
+
+    /// The files that were read, lowest layer first, as absolute paths.
+    pub(crate) fn files(&self) -> &[PathBuf] {
+        &self.0.files
+    }
+
+    fn root(&self) -> &Node {
+        &self.0.root
+    }
+}
+
+/// Parses TOML text alone, with no profile or variable over it.
+impl std::str::FromStr for Config {
+    type Err = StartError;
+
+    fn from_str(text: &str) -> Result<Self, StartError> {
+        Self::checked(&Source::Text(text.to_owned()), Environment::None)
+    }
+}
+
+impl fmt::Debug for Config {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Config")
+            .field("files", &self.files())
+            .finish_non_exhaustive()
+    }
+}

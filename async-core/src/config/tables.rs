@@ -1,0 +1,209 @@
+//! Says how each key of our tables is read.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::scalar::{
+    Parsed, above_zero, bytes, count, duration, flag, job_duration, name, parsed, policy, switch,
+};
+use super::schema::{CLUSTER, EXECUTORS, JOBS, RELOAD, RETRY, SCHEDULER, SHUTDOWN, Schema};
+use super::section::{Section, as_table};
+use super::settings::{
+    ClusterSettings, JobSettings, ReloadSettings, SchedulerSettings, Secret, Settings,
+    ShutdownSettings,
+};
+use super::tree::join;
+use super::{Config, Problem, Problems, advice, strays};
+use crate::executor::ExecutorConfig;
+use crate::task::Retry;
+
+const DEFAULT_LEASE: Duration = Duration::from_secs(30);
+// As in the attributes' `retry(..)`.
+const DEFAULT_ATTEMPTS: u32 = 3;
+const DEFAULT_BACKOFF: Duration = Duration::from_secs(1);
+
+pub(super) fn read(config: &Config, problems: &mut Problems) -> Settings {
+    Settings {
+        executors: executors(config, problems),
+        jobs: named(config, &JOBS, problems, job),
+        scheduler: single(config, &SCHEDULER, problems)
+            .map(|mut table| scheduler(&mut table))
+            .unwrap_or_default(),
+        shutdown: ShutdownSettings {
+            timeout: single(config, &SHUTDOWN, problems)
+                .and_then(|mut table| table.get("timeout", duration)),
+        },
+        reload: ReloadSettings {
+            watch: single(config, &RELOAD, problems)
+                .and_then(|mut table| table.get("watch", flag))
+                .unwrap_or(false),
+        },
+        cluster: single(config, &CLUSTER, problems).and_then(cluster),
+    }
+}
+
+fn single<'a>(
+    config: &'a Config,
+    schema: &'static Schema,
+    problems: &'a mut Problems,
+) -> Option<Section<'a>> {
+    let node = config.root().child(schema.name)?;
+    Section::open(config, schema, schema.name.to_owned(), node, problems)
+}
+
+/// Reads every `[table.NAME]`.
+fn named<T>(
+    config: &Config,
+    schema: &'static Schema,
+    problems: &mut Problems,
+    read: fn(Section<'_>) -> T,
+) -> BTreeMap<String, T> {
+    let table = config
+        .root()
+        .child(schema.name)
+        .and_then(|node| as_table(node, schema.name, schema, problems));
+    let mut entries = BTreeMap::new();
+    let mut loose = Vec::new();
+    for (name, node) in table.iter().flat_map(|table| table.entries()) {
+        if node.text().is_some() && advice::meant(schema, name).is_some() {
+            loose.push((&node.place, name));
+        } else if let Some(section) =
+            Section::open(config, schema, join(schema.name, name), node, problems)
+        {
+            entries.insert(name.to_owned(), read(section));
+        }
+    }
+    // However many keys follow it, the header without a name is one mistake.
+    if let Some((place, key)) = loose.into_iter().min() {
+        let fix = match schema.name {
+            "jobs" => {
+                "name the job, as in [jobs.daily_report]; what holds for every job goes in [scheduler]"
+            }
+            _ => "name the executor, as in [executors.default]",
+        };
+        problems.push(
+            Problem::at(
+                place,
+                format!("`{key}` is straight under [{}]", schema.name),
+            )
+            .fix(fix),
+        );
+    }
+    entries
+}
+
+fn executors(config: &Config, problems: &mut Problems) -> BTreeMap<String, ExecutorConfig> {
+    let mut executors = named(config, &EXECUTORS, problems, executor);
+    // `[executor.mail]` is already a problem; the functions that name `mail` need not be more.
+    for (name, table) in config.root().entries() {
+        if strays::intended(name, table).is_some_and(|ours| ours.name == EXECUTORS.name) {
+            for (name, _) in table.entries().filter(|(_, entry)| entry.table().is_some()) {
+                executors.entry(name.to_owned()).or_default();
+            }
+        }
+    }
+    executors
+}
+
+fn executor(mut table: Section<'_>) -> ExecutorConfig {
+    let mut executor = ExecutorConfig {
+        core_size: table.get("core_size", count),
+        max_size: table.get("max_size", count),
+        growth: table.get("growth", parsed),
+        queue_capacity: table.get("queue_capacity", count),
+        keep_alive: table.get("keep_alive", duration),
+        allow_core_thread_timeout: table.get("allow_core_thread_timeout", flag),
+        thread_name_prefix: table.get("thread_name_prefix", |text| Ok(text.to_owned())),
+        stack_size: table.get("stack_size", bytes),
+        async_threads: table.get("async_threads", count),
+        runtime: table.get("runtime", parsed),
+        rejection: table.get("rejection", policy),
+        wait_for_tasks_on_shutdown: table.get("wait_for_tasks_on_shutdown", flag),
+    };
+    // `max_size` is judged against these keys, so a mistake in one would be reported twice.
+    let lost = |key, read: bool| !read && table.may_have(key);
+    if lost("core_size", executor.core_size.is_some())
+        || lost("queue_capacity", executor.queue_capacity.is_some())
+        || lost("growth", executor.growth.is_some())
+    {
+        executor.max_size = None;
+    }
+    executor
+}
+
+fn job(mut table: Section<'_>) -> JobSettings {
+    let SchedulerSettings {
+        enabled,
+        zone,
+        executor,
+        timeout,
+        retry,
+        overlap,
+        misfire,
+        jitter,
+    } = scheduler(&mut table);
+    JobSettings {
+        cron: table.get("cron", |text| switch(text, parsed)),
+        fixed_rate: table.get("fixed_rate", |text| switch(text, period)),
+        fixed_delay: table.get("fixed_delay", |text| switch(text, period)),
+        initial_delay: table.get("initial_delay", job_duration),
+        cluster: table.get("cluster", flag),
+        enabled,
+        zone,
+        executor,
+        timeout,
+        retry,
+        overlap,
+        misfire,
+        jitter,
+    }
+}
+
+/// The keys that `[scheduler]` and `[jobs.NAME]` share.
+fn scheduler(table: &mut Section<'_>) -> SchedulerSettings {
+    SchedulerSettings {
+        enabled: table.get("enabled", flag),
+        zone: table.get("zone", parsed),
+        executor: table.get("executor", name),
+        timeout: table.get("timeout", period),
+        retry: table.section("retry", &RETRY).map(retry),
+        overlap: table.get("overlap", parsed),
+        misfire: table.get("misfire", parsed),
+        jitter: table.get("jitter", job_duration),
+    }
+}
+
+fn period(text: &str) -> Parsed<Duration> {
+    job_duration(text).and_then(above_zero)
+}
+
+fn retry(mut table: Section<'_>) -> Retry {
+    let attempts = table.get("attempts", |text| match count(text)? {
+        0 => Err("it counts the first try too, so write 1 for no retries".into()),
+        attempts => Ok(attempts),
+    });
+    let backoff = table.get("backoff", job_duration);
+    Retry::new(
+        attempts.unwrap_or(DEFAULT_ATTEMPTS),
+        backoff.unwrap_or(DEFAULT_BACKOFF),
+    )
+}
+
+fn cluster(mut table: Section<'_>) -> Option<ClusterSettings> {
+    table.require(
+        "url",
+        "add url = \"postgres://…\" or \"redis://…\", or \"memory:\" for a single process",
+    );
+    table.require(
+        "namespace",
+        "add namespace = \"NAME\", which keeps this application apart from others in the store",
+    );
+    let url = table.secret("url");
+    let namespace = table.get("namespace", name);
+    let lease = table.get("lease", |text| duration(text).and_then(above_zero));
+    Some(ClusterSettings {
+        url: Secret(url?),
+        namespace: namespace?,
+        lease: lease.unwrap_or(DEFAULT_LEASE),
+    })
+}

@@ -1,0 +1,197 @@
+//! The environment, and its `APP__TABLE__KEY` layer.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+
+use super::schema::{self, JOBS};
+use super::tree::{Kind, MAX_DEPTH, Node, Table, Value, fold, same_name};
+use super::{Place, Problem, Problems, file};
+
+/// Where variables come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Environment {
+    Process,
+    /// No variables, as in a test app.
+    None,
+}
+
+/// The variables whose names start with `APP_`.
+pub(super) struct Variables(BTreeMap<String, OsString>);
+
+impl Variables {
+    pub(super) fn of(environment: Environment) -> Self {
+        Self(match environment {
+            Environment::None => BTreeMap::new(),
+            Environment::Process => std::env::vars_os()
+                .map(|(name, value)| (name.to_string_lossy().into_owned(), value))
+                .filter(|(name, _)| name.starts_with("APP_"))
+                .collect(),
+        })
+    }
+
+    /// An empty variable counts as unset, which is how container files pass on a missing one.
+    pub(super) fn get(&self, name: &str) -> Option<&OsString> {
+        self.0.get(name).filter(|value| !value.is_empty())
+    }
+
+    /// Sets the key that each `APP__` variable names.
+    pub(super) fn lay_over(&self, root: &mut Node, problems: &mut Problems) {
+        let mut seen = BTreeMap::new();
+        for (name, value) in &self.0 {
+            let place = Place::Variable(name.as_str().into());
+            let Some(rest) = name.strip_prefix("APP__") else {
+                if let Some(meant) = missing_underscores(name) {
+                    let problem = Problem::at(
+                        &place,
+                        "the parts of a setting's name are joined by two underscores",
+                    );
+                    problems.push(problem.fix(format!("name it {meant}")));
+                }
+                continue;
+            };
+            let result = path(rest).and_then(|path| {
+                let folded: Vec<_> = path.iter().map(|key| fold(key)).collect();
+                if let Some(other) = seen.insert(folded, name) {
+                    return Err(format!(
+                        "{other} is another spelling of the same key; keep one of the two"
+                    ));
+                }
+                let text = value.to_str().ok_or("the value is not UTF-8 text")?;
+                set(root, &path, text, &place)
+            });
+            if let Err(message) = result {
+                problems.push(Problem::at(&place, message));
+            }
+        }
+    }
+}
+
+/// The keys in a variable's name, after `APP__`.
+fn path(name: &str) -> Result<Vec<String>, String> {
+    let mut path: Vec<_> = name.split("__").map(str::to_lowercase).collect();
+    if path.iter().any(String::is_empty) {
+        return Err("the name has an empty part; write it as APP__TABLE__KEY".into());
+    }
+    if path.len() > MAX_DEPTH {
+        return Err(format!(
+            "the name has more parts than the limit of {MAX_DEPTH}"
+        ));
+    }
+    // In APP__JOBS__REPORT__SEND__CRON, all between the table and the key is the job `Report::send`.
+    if let [table, _, .., parent, key] = &path[..]
+        && same_name(table, "jobs")
+    {
+        let in_retry = same_name(parent, "retry") && JOBS.key(key).is_none();
+        let end = path.len() - if in_retry { 2 } else { 1 };
+        let job = path[1..end].join("::");
+        path.splice(1..end, [job]);
+    }
+    Ok(path)
+}
+
+fn set(node: &mut Node, path: &[String], text: &str, place: &Place) -> Result<(), String> {
+    let Some((key, rest)) = path.split_first() else {
+        return replace(node, text, place);
+    };
+    let below = &node.place;
+    match &mut node.value {
+        Value::Table(table) => {
+            if let Some(child) = table.get_mut(key) {
+                return set(child, rest, text, place);
+            }
+            if table.spellings(key).next().is_some() {
+                return Err(format!(
+                    "`{key}` could mean any of several keys that differ only in spelling; rename one"
+                ));
+            }
+            table.insert(key, fresh(rest, text, place));
+            Ok(())
+        }
+        Value::Array(items) => match key.parse::<usize>() {
+            Ok(index) if index < items.len() => set(&mut items[index], rest, text, place),
+            _ => Err(format!(
+                "`{key}` is not an index of the array at {below}, whose length is {}; count from 0, or set the whole array",
+                items.len()
+            )),
+        },
+        Value::Scalar(..) => Err(format!(
+            "`{key}` cannot be set inside the single value from {below}"
+        )),
+    }
+}
+
+/// The tables along `path`, which the files do not have, and the value at its end.
+fn fresh(path: &[String], text: &str, place: &Place) -> Node {
+    let value = match path.split_first() {
+        None => Value::Scalar(Kind::Untyped, text.to_owned()),
+        Some((key, rest)) => {
+            let mut table = Table::default();
+            table.insert(key, fresh(rest, text, place));
+            Value::Table(table)
+        }
+    };
+    Node {
+        place: place.clone(),
+        value,
+    }
+}
+
+fn replace(node: &mut Node, text: &str, place: &Place) -> Result<(), String> {
+    let scalar = |kind| Node {
+        place: place.clone(),
+        value: Value::Scalar(kind, text.to_owned()),
+    };
+    let upper = match &node.value {
+        // A string stays one, also for a reader that takes whatever type it finds.
+        Value::Scalar(Kind::String, _) => Some(scalar(Kind::String)),
+        Value::Scalar(..) => Some(scalar(Kind::Untyped)),
+        Value::Array(_) => list(text, place),
+        Value::Table(_) => inline_table(text, place),
+    };
+    let upper = upper.ok_or_else(|| {
+        let fix = match node.value {
+            Value::Table(_) => "name one of its keys after two more underscores",
+            _ => "write a,b or [\"a\", \"b\"]",
+        };
+        format!(
+            "the value cannot replace {} ({}); {fix}",
+            node.sort(),
+            node.place
+        )
+    })?;
+    node.overlay(upper);
+    Ok(())
+}
+
+/// A variable's text as an array: TOML's own form, or items between commas.
+pub(super) fn list(text: &str, place: &Place) -> Option<Node> {
+    if text.trim_start().starts_with('[') {
+        return file::inline(text, place);
+    }
+    let items = text
+        .split(',')
+        .map(str::trim)
+        .filter(|item| !item.is_empty());
+    let value = Value::Array(items.map(|item| fresh(&[], item, place)).collect());
+    Some(Node {
+        place: place.clone(),
+        value,
+    })
+}
+
+/// A variable's text as a table: `{ attempts = 3 }`.
+pub(super) fn inline_table(text: &str, place: &Place) -> Option<Node> {
+    file::inline(text, place).filter(|node| node.table().is_some())
+}
+
+/// The name meant by one such as `APP_EXECUTORS_MAIL_CORE_SIZE`, which would be ignored.
+///
+/// `APP_SHUTDOWN_TIMEOUT` and its like may well be the application's own, so they are left alone.
+fn missing_underscores(name: &str) -> Option<String> {
+    let rest = name.strip_prefix("APP_")?;
+    if let Some((table, _)) = rest.split_once("__") {
+        return schema::table(table).map(|_| format!("APP__{rest}"));
+    }
+    let (table, executor, key) = schema::run_together(rest)?;
+    (table.name == "executors").then(|| format!("APP__EXECUTORS__{executor}__{key}").to_uppercase())
+}
