@@ -154,10 +154,12 @@ fn holds_our_keys(name: &str, ours: &Schema, node: &Node) -> bool {
     } else {
         node.entries().collect()
     };
-    // `[mobs.orc] enabled = true` is one letter from a job.
-    let telling = fold(name).starts_with(&ours.name[..1])
-        || keys
-            .iter()
-            .any(|(key, _)| spelled(key, COMMON_KEYS).is_none());
+    // `[mobs.orc] enabled = true` is one letter from a job, and `[upload]` two from `[reload]`.
+    let folded = fold(name);
+    let distinctive = keys
+        .iter()
+        .any(|(key, _)| spelled(key, COMMON_KEYS).is_none());
+    let telling =
+        folded.starts_with(&ours.name[..1]) || (distinctive && one_edit_apart(&folded, ours.name));
     telling && !keys.is_empty() && keys.iter().all(|(key, _)| ours.key(key).is_some())
 }

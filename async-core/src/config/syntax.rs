@@ -25,11 +25,15 @@ pub(super) fn explain(text: &str, lines: &Lines, errors: &[toml::de::Error]) -> 
             Some(hint) => problem.fix(hint),
             None => problem,
         });
-        if !stands_alone(line) {
+        if in_brackets(message) || !stands_alone(line) {
             break;
         }
     }
     problems
+}
+
+fn in_brackets(message: &str) -> bool {
+    message.contains("array") || message.contains("inline table")
 }
 
 /// After a broken header, array or long string the parser misreads the sound lines that follow.
@@ -60,6 +64,8 @@ fn hint(line: &str, message: &str) -> Option<&'static str> {
         !c.is_ascii() && (c.is_whitespace() || matches!(c, '\u{200b}' | '\u{feff}'))
     }) {
         "the line holds a no-break, wide or invisible space; replace it with a plain one"
+    } else if line.starts_with("```") {
+        "remove the Markdown code fence, here and at the end"
     } else if line.starts_with(';') || line.starts_with("//") {
         "a comment starts with `#`"
     } else if key.contains("::") {
@@ -68,6 +74,8 @@ fn hint(line: &str, message: &str) -> Option<&'static str> {
         "write `key = value`, under a `[table]` header"
     } else if message.contains("escape") || message.contains("unicode") {
         "write text that holds backslashes in single quotes"
+    } else if in_brackets(message) {
+        "look for a missing comma or closing bracket, on this line or above it"
     } else if !value.trim().is_empty() && !value.contains(['"', '\'', '[', '{']) {
         "put text, durations and sizes in quotes, as in keep_alive = \"60s\""
     } else {

@@ -1,17 +1,20 @@
 //! Gives the tree to serde. The type that is asked for decides how a value's text is read.
 
+mod access;
+
 use std::marker::PhantomData;
 use std::str::FromStr;
 
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{
-    DeserializeOwned, DeserializeSeed, Deserializer, Error as _, IntoDeserializer, MapAccess,
-    SeqAccess, Unexpected, Visitor,
+    DeserializeOwned, DeserializeSeed, Deserializer, Error as _, IntoDeserializer, Unexpected,
+    Visitor,
 };
 use toml::Spanned;
 use toml::de::DeValue;
 
-use super::tree::{Kind, Node, Value, join, spelled};
+use self::access::{Entries, Items, respell};
+use super::tree::{Kind, Node, Value};
 use super::{ConfigError, Place, scalar, variables};
 
 type Result<T> = std::result::Result<T, ConfigError>;
@@ -268,64 +271,4 @@ impl<'de> Deserializer<'de> for Reader<'_> {
     forward!(deserialize_str: deserialize_string deserialize_char deserialize_identifier);
     forward!(deserialize_str: deserialize_bytes deserialize_byte_buf);
     forward!(deserialize_ignored_any: deserialize_unit);
-}
-
-/// A key or keyword as the Rust type spells it.
-fn respell(written: &str, names: Names) -> &str {
-    if names.contains(&written) {
-        written
-    } else {
-        spelled(written, names).unwrap_or(written)
-    }
-}
-
-struct Entries<'a, I> {
-    rest: I,
-    value: Option<(&'a Node, String)>,
-    path: &'a str,
-    names: Names,
-}
-
-impl<'a, 'de, I: Iterator<Item = (&'a str, &'a Node)>> MapAccess<'de> for Entries<'a, I> {
-    type Error = ConfigError;
-
-    fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>> {
-        let Some((key, node)) = self.rest.next() else {
-            return Ok(None);
-        };
-        let (_, path) = self.value.insert((node, join(self.path, key)));
-        let value = Value::Scalar(Kind::String, respell(key, self.names).to_owned());
-        feed(
-            seed,
-            &Node {
-                place: node.place.clone(),
-                value,
-            },
-            path,
-        )
-        .map(Some)
-    }
-
-    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value> {
-        let (node, path) = self
-            .value
-            .take()
-            .ok_or_else(|| ConfigError::new("a value was asked for before its key"))?;
-        feed(seed, node, &path)
-    }
-}
-
-struct Items<'a, I> {
-    rest: I,
-    path: &'a str,
-}
-
-impl<'a, 'de, I: Iterator<Item = (usize, &'a Node)>> SeqAccess<'de> for Items<'a, I> {
-    type Error = ConfigError;
-
-    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
-        let item = self.rest.next();
-        item.map(|(index, node)| feed(seed, node, &join(self.path, &index.to_string())))
-            .transpose()
-    }
 }
