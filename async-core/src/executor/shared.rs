@@ -1,0 +1,109 @@
+//! What all executors of one app share: its hooks, its stage of life, and its service runtime.
+
+use std::sync::{Arc, Weak};
+
+use tokio::runtime::Handle;
+use tokio::sync::Notify;
+
+use super::ledger::Ledger;
+use super::{Executors, Hooks, Scope, scope};
+use crate::sync::atomic::AtomicU8;
+use crate::sync::atomic::Ordering::SeqCst;
+
+/// An app only ever moves down this list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Stage {
+    Running,
+    /// A signal has come. Calls are still accepted.
+    Stopping,
+    /// Only the app's own threads may call.
+    Draining,
+    /// Nobody may call, but what was accepted still runs.
+    Sealed,
+    /// Nothing more is started.
+    Closed,
+}
+
+pub(super) struct Shared {
+    pub(super) hooks: Hooks,
+    pub(super) service: Handle,
+    table: Weak<Executors>,
+    stage: AtomicU8,
+    /// Work outside the pools that a drain must wait for.
+    pub(super) errands: Ledger,
+    /// Notified whenever the app may have become idle.
+    pub(super) quiet: Notify,
+}
+
+impl Shared {
+    pub(super) fn new(hooks: Hooks, service: Handle, table: Weak<Executors>) -> Self {
+        let stage = AtomicU8::new(Stage::Running as u8);
+        Self {
+            hooks,
+            service,
+            table,
+            stage,
+            errands: Ledger::default(),
+            quiet: Notify::new(),
+        }
+    }
+
+    pub(super) fn advance(&self, stage: Stage) {
+        self.stage.fetch_max(stage as u8, SeqCst);
+    }
+
+    #[inline]
+    pub(super) fn has_reached(&self, stage: Stage) -> bool {
+        self.stage.load(SeqCst) >= stage as u8
+    }
+
+    #[inline]
+    pub(super) fn is_closed(&self) -> bool {
+        self.has_reached(Stage::Closed)
+    }
+
+    /// Whether the current thread may make a call.
+    #[inline]
+    pub(super) fn accepts(&self) -> bool {
+        !self.has_reached(Stage::Draining)
+            || (!self.has_reached(Stage::Sealed) && scope::is_inside(self))
+    }
+
+    /// Makes the current thread one of the app's own.
+    pub(super) fn enter(&self) -> Option<Scope> {
+        Some(self.table.upgrade()?.enter_inside())
+    }
+
+    pub(super) fn announce_quiet(&self) {
+        self.quiet.notify_waiters();
+    }
+
+    pub(super) fn errand(self: &Arc<Self>) -> Errand {
+        self.errands.admit(u64::MAX);
+        Errand(Arc::clone(self))
+    }
+
+    /// Runs `work`, which may reach user code, away from the service thread.
+    pub(super) fn offload(self: Arc<Self>, work: impl FnOnce() + Send + 'static) {
+        let errand = self.errand();
+        let once = crate::task::waker_fn(move || {
+            let _scope = errand.0.enter();
+            work();
+            drop(errand);
+        });
+        let offloaded = once.clone();
+        // Tokio panics when the system refuses a thread. The work is then done on the spot.
+        if crate::unwind::catch(|| self.service.spawn_blocking(|| offloaded.wake())).is_err() {
+            once.wake();
+        }
+    }
+}
+
+pub(super) struct Errand(Arc<Shared>);
+
+impl Drop for Errand {
+    fn drop(&mut self) {
+        self.0.errands.release();
+        self.0.announce_quiet();
+    }
+}

@@ -1,0 +1,251 @@
+//! An app's executors, and the steps of a drain that concern them all.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use async_calendar::words;
+use tokio::runtime::Handle;
+
+use super::pool::Pool;
+use super::shared::Shared;
+use super::{Executor, ExecutorConfig, ExecutorSettings, Hooks, RuntimeMode, Stage};
+use crate::task::{Call, Failure, TaskError, TaskErrorKind, TaskFn};
+
+pub(crate) struct Executors {
+    pub(super) id: u64,
+    pub(super) shared: Arc<Shared>,
+    all: Vec<Executor>,
+    /// By [`TaskFn::binding`].
+    pub(super) bound: Vec<Executor>,
+}
+
+impl Executors {
+    /// Makes the pools, and binds each registered function to the one that `chosen` gives for the
+    /// name in its attribute. Starts no thread.
+    pub(crate) fn new(
+        pools: BTreeMap<String, (ExecutorConfig, ExecutorSettings)>,
+        chosen: &BTreeMap<&str, String>,
+        hooks: Hooks,
+        service: Handle,
+    ) -> Arc<Self> {
+        static IDS: AtomicU64 = AtomicU64::new(1);
+
+        Arc::new_cyclic(|table| {
+            let shared = Arc::new(Shared::new(hooks, service, table.clone()));
+            let pool = |(name, (config, settings)): (String, (_, ExecutorSettings))| {
+                let runtime = Handle::try_current()
+                    .ok()
+                    .filter(|_| settings.runtime == RuntimeMode::Shared);
+                Executor::new(&Arc::new(Pool::new(
+                    name,
+                    config,
+                    settings,
+                    Arc::clone(&shared),
+                    runtime,
+                )))
+            };
+            let all: Vec<_> = pools.into_iter().map(pool).collect();
+            // The registered names are the same for every app, and so are their indexes.
+            let names =
+                Vec::from_iter(TaskFn::all().map(TaskFn::executor).collect::<BTreeSet<_>>());
+            TaskFn::all().for_each(|function| {
+                function.bind(names.partition_point(|&it| it < function.executor()))
+            });
+            let bound = names
+                .iter()
+                .map_while(|name| find(&all, chosen.get(name)?))
+                .collect();
+            Self {
+                id: IDS.fetch_add(1, Relaxed),
+                shared,
+                all,
+                bound,
+            }
+        })
+    }
+
+    pub(crate) fn get(&self, name: &str) -> Option<Executor> {
+        find(&self.all, name)
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Executor> {
+        self.all.iter()
+    }
+
+    /// The executor that calls of `function` go to.
+    pub(crate) fn of(&self, function: &TaskFn) -> Option<&Executor> {
+        self.bound.get(function.binding())
+    }
+
+    fn pools(&self) -> impl Iterator<Item = &Arc<Pool>> {
+        self.all.iter().map(|executor| &executor.pool)
+    }
+
+    /// Gives `failure` to the failure handler, on this thread.
+    pub(crate) fn report(&self, failure: Failure) {
+        self.shared.hooks.failed(failure);
+    }
+
+    /// Runs `work`, which may reach user code, on a spare thread. A drain waits for it.
+    pub(crate) fn offload(&self, work: impl FnOnce() + Send + 'static) {
+        Arc::clone(&self.shared).offload(work);
+    }
+
+    /// The app's own small runtime, for timers and I/O. No user code may run on it.
+    pub(crate) fn service(&self) -> &Handle {
+        &self.shared.service
+    }
+
+    pub(crate) fn advance(&self, stage: Stage) {
+        self.shared.advance(stage);
+    }
+
+    pub(crate) fn has_closed(&self) -> bool {
+        self.shared.is_closed()
+    }
+
+    /// Resolves once no call is queued or running, and every report has been made.
+    pub(crate) async fn idle(&self) {
+        loop {
+            let quiet = self.shared.quiet.notified();
+            let before = self.begun();
+            if self.shared.errands.in_flight() > 0 || !self.pools().all(|pool| pool.is_idle()) {
+                quiet.await;
+            } else if self.begun() == before {
+                // Otherwise a task may have called a pool that had been checked, and then ended.
+                return;
+            }
+        }
+    }
+
+    fn begun(&self) -> u64 {
+        self.pools().map(|pool| pool.ledger.admitted()).sum::<u64>()
+            + self.shared.errands.admitted()
+    }
+
+    /// Grows whenever a call ends.
+    pub(crate) fn progress(&self) -> u64 {
+        self.pools().map(|pool| pool.ledger.released()).sum()
+    }
+
+    /// Cancels the queued calls of the executors that do not wait for them.
+    pub(crate) fn cancel_unwanted(&self) {
+        let reason = "it was still queued at shutdown, and wait_for_tasks_on_shutdown is false";
+        for pool in self
+            .pools()
+            .filter(|pool| !pool.settings().wait_for_tasks_on_shutdown)
+        {
+            pool.withdraw_queued(&TaskError::new(TaskErrorKind::Cancelled, reason), || true);
+        }
+    }
+
+    /// What a drain is waiting for.
+    pub(crate) fn unfinished(&self) -> Vec<Unfinished> {
+        let of = |executor: &Executor| Unfinished::new(&executor.pool, executor.stats().queued);
+        self.iter().map(of).filter(Unfinished::is_any).collect()
+    }
+
+    /// Stops anything more from starting, and says what that leaves unfinished.
+    pub(crate) fn close(&self) -> Vec<Unfinished> {
+        self.advance(Stage::Closed);
+        let close = |pool: &Arc<Pool>| {
+            let mut unfinished = Unfinished::new(pool, 0);
+            pool.room.announce();
+            // The queue goes first: a parent that is cancelled must not get its child started.
+            while let Some(call) = pool.queue.pop() {
+                unfinished.queued += 1;
+                *unfinished
+                    .waiting
+                    .entry(Arc::clone(call.header().name()))
+                    .or_default() += 1;
+                pool.abandon(&*call);
+            }
+            pool.running().iter().for_each(|call| pool.abandon(&**call));
+            unfinished
+        };
+        self.pools().map(close).filter(Unfinished::is_any).collect()
+    }
+
+    /// Ends the threads of a closed app. Waits up to `patience`, except for those stuck in a task.
+    pub(crate) fn stop(&self, patience: Duration) {
+        let began = Instant::now();
+        for pool in self.pools() {
+            let threads = pool.threads.stop();
+            if pool.is_idle() {
+                threads
+                    .into_iter()
+                    .for_each(|(_, thread)| _ = thread.join());
+            }
+        }
+        self.pools()
+            .for_each(|pool| pool.runtime.stop(patience.saturating_sub(began.elapsed())));
+    }
+}
+
+/// Names match in any spelling, since a variable cannot write `my-pool`.
+fn find(all: &[Executor], name: &str) -> Option<Executor> {
+    let exact = all.iter().find(|executor| executor.name() == name);
+    exact
+        .or_else(|| {
+            all.iter()
+                .find(|executor| words::fold(executor.name()) == words::fold(name))
+        })
+        .cloned()
+}
+
+/// The calls that one executor has not finished.
+#[derive(Clone, Debug)]
+pub(crate) struct Unfinished {
+    executor: String,
+    running: BTreeMap<Arc<str>, usize>,
+    queued: usize,
+    /// The queued calls by name, where that is known.
+    waiting: BTreeMap<Arc<str>, usize>,
+}
+
+impl Unfinished {
+    pub(super) fn new(pool: &Pool, queued: usize) -> Self {
+        let mut running = BTreeMap::new();
+        let name = |call: &Arc<dyn Call>| Arc::clone(call.header().name());
+        pool.running()
+            .iter()
+            .map(name)
+            .for_each(|name| *running.entry(name).or_default() += 1);
+        Self {
+            executor: pool.name.clone(),
+            running,
+            queued,
+            waiting: BTreeMap::new(),
+        }
+    }
+
+    fn is_any(&self) -> bool {
+        self.queued > 0 || !self.running.is_empty()
+    }
+
+    /// The name of each task, once for each of its calls.
+    pub(crate) fn tasks(&self) -> impl Iterator<Item = &str> {
+        let counts = self.running.iter().chain(&self.waiting);
+        counts.flat_map(|(name, &count)| std::iter::repeat_n(&**name, count))
+    }
+}
+
+impl fmt::Display for Unfinished {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let running = self
+            .running
+            .iter()
+            .map(|(name, count)| format!("{count} running `{name}`"));
+        let waiting = self
+            .waiting
+            .iter()
+            .map(|(name, count)| format!("{count} queued `{name}`"));
+        let unnamed =
+            (self.waiting.is_empty() && self.queued > 0).then(|| format!("{} queued", self.queued));
+        let parts: Vec<_> = running.chain(waiting).chain(unnamed).collect();
+        write!(f, "executor `{}`: {}", self.executor, parts.join(", "))
+    }
+}

@@ -1,0 +1,274 @@
+//! The one allocation of a call: its body, then its result, and who waits for it.
+//!
+//! The rules are on [`Phase`]. User code, `Drop` and wakers included, never runs under the lock.
+
+use std::marker::PhantomData;
+use std::mem;
+use std::sync::Arc;
+use std::task::Waker;
+
+use super::call::Phase;
+use super::run::Run;
+use super::verdict::{Cause, Verdict};
+use super::{Body, Call, Failure, Header, Host, Outcome, TaskError, TaskErrorKind, Venue};
+use crate::sync::Mutex;
+use crate::unwind::contain;
+
+/// A call as its handle sees it.
+pub(crate) trait Join<R>: Call {
+    /// Takes the result, if there is one.
+    fn take(&self) -> Option<Result<R, TaskError>>;
+
+    /// Has `waker` woken when the call resolves. Gives `false` if it has already.
+    fn wake_on_resolve(&self, waker: &Waker) -> bool;
+
+    /// Says that nobody will take the result.
+    fn detach(&self, host: &dyn Host);
+}
+
+pub(crate) struct Cell<B, R, V> {
+    header: Header,
+    state: Mutex<State<B, R>>,
+    verdict: PhantomData<V>,
+}
+
+struct State<B, R> {
+    stage: Stage<B, R>,
+    waiter: Option<Waker>,
+}
+
+enum Stage<B, R> {
+    Queued(B),
+    /// Holds the waker of a body that can be interrupted.
+    Running(Option<Waker>),
+    Done(Result<R, TaskError>),
+    Taken,
+}
+
+impl<B, R, V: Verdict<R>> Cell<B, R, V> {
+    #[inline]
+    pub(crate) fn new(header: Header, body: B) -> Arc<Self> {
+        let state = Mutex::new(State {
+            stage: Stage::Queued(body),
+            waiter: None,
+        });
+        Arc::new(Self {
+            header,
+            state,
+            verdict: PhantomData,
+        })
+    }
+
+    /// Takes the body, if the call is still queued.
+    pub(super) fn start(&self) -> Option<B> {
+        let mut state = self.state.lock();
+        let phase = self.header.phase();
+        if !phase.is_queued() {
+            return None;
+        }
+        self.header.advance(phase, Phase::STARTED);
+        match mem::replace(&mut state.stage, Stage::Running(None)) {
+            Stage::Queued(body) => Some(body),
+            _ => unreachable!("a queued call has its body"),
+        }
+    }
+
+    /// Ends a run with the value that the body returned, or else with the run's error.
+    pub(super) fn finish(&self, run: &mut Run<'_>, value: Option<R>) {
+        run.end();
+        let result = value.ok_or_else(|| run.take_error());
+        let ending = self
+            .header
+            .steering()
+            .map(|steering| (steering, ending::<R, V>(&result)));
+        let failed = outcome::<R, V>(&result) != Outcome::Succeeded;
+        let _span = failed.then(|| run.enter_span());
+        let before = self.resolve(run.host, result, Phase::ENDED, 0);
+        if let Some((steering, ending)) = ending {
+            let (outcome, cause) = aborted_ending(before).unwrap_or(ending);
+            steering.observer.ended(outcome, cause);
+        }
+    }
+
+    /// Fixes the outcome, unless the call has resolved or has one of the bits in `unless`.
+    /// Gives the phase before.
+    pub(super) fn resolve(
+        &self,
+        host: &dyn Host,
+        result: Result<R, TaskError>,
+        bits: u8,
+        unless: u8,
+    ) -> Phase {
+        let mut state = self.state.lock();
+        let phase = self.header.phase();
+        if phase.has(Phase::RESOLVED | unless) {
+            self.header.advance(phase, bits & Phase::ENDED);
+            drop(state);
+            discard(result);
+            return phase;
+        }
+        host.count(outcome::<R, V>(&result));
+        let (stage, unreceived) = match phase.has(Phase::DETACHED) {
+            true => (Stage::Taken, Some(result)),
+            false => (Stage::Done(result), None),
+        };
+        let before = mem::replace(&mut state.stage, stage);
+        let waiter = state.waiter.take();
+        self.header.advance(phase, bits | Phase::RESOLVED);
+        drop(state);
+
+        match before {
+            Stage::Running(runner) => wake(runner.filter(|_| bits & Phase::ABORTED != 0)),
+            unstarted => discard((unstarted, self.header.take_ambient())),
+        }
+        wake(waiter);
+        if let Some(result) = unreceived {
+            report::<R, V>(&self.header, host, result);
+        }
+        phase
+    }
+}
+
+impl<B: Body<R>, R: Send + 'static, V: Verdict<R>> Call for Cell<B, R, V> {
+    fn header(&self) -> &Header {
+        &self.header
+    }
+
+    fn run<'a>(self: Arc<Self>, host: &'a dyn Host, venue: Venue<'a, '_>) {
+        B::run(self, host, venue);
+    }
+
+    fn abort(&self, host: &dyn Host, error: TaskError, only_queued: bool) -> Option<Phase> {
+        abort(&self.header, error, only_queued, &|error, bits, unless| {
+            self.resolve(host, Err(error), bits, unless)
+        })
+    }
+
+    fn wake_on_abort(&self, waker: &Waker) -> bool {
+        match &mut self.state.lock().stage {
+            Stage::Running(runner) => {
+                *runner = Some(waker.clone());
+                true
+            }
+            _ => false,
+        }
+    }
+}
+
+impl<B: Body<R>, R: Send + 'static, V: Verdict<R>> Join<R> for Cell<B, R, V> {
+    fn take(&self) -> Option<Result<R, TaskError>> {
+        self.state.lock().take_result()
+    }
+
+    fn wake_on_resolve(&self, waker: &Waker) -> bool {
+        let mut waiter = Some(waker.clone());
+        let mut state = self.state.lock();
+        let pending = !self.header.phase().is_resolved();
+        if pending {
+            mem::swap(&mut state.waiter, &mut waiter);
+        }
+        drop((state, waiter));
+        pending
+    }
+
+    fn detach(&self, host: &dyn Host) {
+        let mut state = self.state.lock();
+        self.header.advance(self.header.phase(), Phase::DETACHED);
+        let (result, waiter) = (state.take_result(), state.waiter.take());
+        drop((state, waiter));
+        if let Some(result) = result {
+            report::<R, V>(&self.header, host, result);
+        }
+    }
+}
+
+impl<B, R> State<B, R> {
+    fn take_result(&mut self) -> Option<Result<R, TaskError>> {
+        if !matches!(self.stage, Stage::Done(_)) {
+            return None;
+        }
+        match mem::replace(&mut self.stage, Stage::Taken) {
+            Stage::Done(result) => Some(result),
+            _ => None,
+        }
+    }
+}
+
+// The functions below do not depend on the body's type, so each is compiled once, not per task.
+
+fn abort(
+    header: &Header,
+    error: TaskError,
+    only_queued: bool,
+    resolve: &dyn Fn(TaskError, u8, u8) -> Phase,
+) -> Option<Phase> {
+    let kind = error.kind();
+    let observed = header.steering().map(|steering| (steering, error.cause()));
+    let timed_out = if kind == TaskErrorKind::TimedOut {
+        Phase::TIMED_OUT
+    } else {
+        0
+    };
+    let unless = if only_queued { Phase::STARTED } else { 0 };
+    let before = resolve(error.of(header.name()), Phase::ABORTED | timed_out, unless);
+    if let Some((steering, cause)) = observed.filter(|_| before.is_queued()) {
+        steering.observer.ended(kind.into(), Some(cause));
+    }
+    (!before.has(Phase::RESOLVED | unless)).then_some(before)
+}
+
+fn outcome<R, V: Verdict<R>>(result: &Result<R, TaskError>) -> Outcome {
+    match result {
+        Ok(value) if V::is_err(value) => Outcome::Failed,
+        Ok(_) => Outcome::Succeeded,
+        Err(error) => error.kind().into(),
+    }
+}
+
+fn ending<R, V: Verdict<R>>(result: &Result<R, TaskError>) -> (Outcome, Option<String>) {
+    let cause = result
+        .as_ref()
+        .map_or_else(|error| Some(error.cause()), V::text);
+    (outcome::<R, V>(result), cause)
+}
+
+fn aborted_ending(phase: Phase) -> Option<(Outcome, Option<String>)> {
+    let kind = match phase.has(Phase::TIMED_OUT) {
+        true => TaskErrorKind::TimedOut,
+        false => TaskErrorKind::Cancelled,
+    };
+    phase
+        .is_aborted()
+        .then(|| (kind.into(), Some(kind.to_string())))
+}
+
+/// Disposes of a result that nobody will receive.
+fn report<R, V: Verdict<R>>(header: &Header, host: &dyn Host, result: Result<R, TaskError>) {
+    match result {
+        Ok(value) => match V::text(&value) {
+            None => discard(value),
+            Some(text) => {
+                if let Some(error) = V::into_error(value) {
+                    host.report(Failure::returned(
+                        header,
+                        host.name(),
+                        Cause { text, error },
+                    ));
+                }
+            }
+        },
+        Err(error) if error.is_expected() => {}
+        Err(error) => host.report(Failure::without_value(header, host.name(), error)),
+    }
+}
+
+fn discard<T>(value: T) {
+    contain("the `Drop` of a task's argument or result", || drop(value));
+}
+
+#[inline]
+fn wake(waker: Option<Waker>) {
+    if let Some(waker) = waker {
+        contain("a completion callback", || waker.wake());
+    }
+}

@@ -1,0 +1,169 @@
+//! How a call can end.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+
+/// How a call ended, as [`ExecutorStats`](crate::ExecutorStats) counts it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Outcome {
+    /// It returned a value that is not an `Err`.
+    Succeeded,
+    /// It returned an `Err`, or panicked.
+    Failed,
+    /// Its executor was full.
+    Rejected,
+    /// It was cancelled through its handle, or by a shutdown.
+    Cancelled,
+    /// It ran past its `timeout`.
+    TimedOut,
+    /// No app was there to run it.
+    NotRunning,
+}
+
+impl Outcome {
+    /// Every outcome.
+    pub const ALL: [Self; 6] = [
+        Self::Succeeded,
+        Self::Failed,
+        Self::Rejected,
+        Self::Cancelled,
+        Self::TimedOut,
+        Self::NotRunning,
+    ];
+
+    /// The name in snake case, as metrics label it.
+    pub const fn as_str(self) -> &'static str {
+        match self {
+            Self::Succeeded => "succeeded",
+            Self::Failed => "failed",
+            Self::Rejected => "rejected",
+            Self::Cancelled => "cancelled",
+            Self::TimedOut => "timed_out",
+            Self::NotRunning => "not_running",
+        }
+    }
+}
+
+/// Why a call gave no value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum TaskErrorKind {
+    /// The task, or its decorator, panicked.
+    Panicked,
+    /// Its executor was full, or the system refused it a thread.
+    Rejected,
+    /// It was cancelled through its handle, or by a shutdown.
+    Cancelled,
+    /// It ran past its `timeout`.
+    TimedOut,
+    /// No app was there to run it.
+    NotRunning,
+}
+
+impl From<TaskErrorKind> for Outcome {
+    fn from(kind: TaskErrorKind) -> Self {
+        match kind {
+            TaskErrorKind::Panicked => Self::Failed,
+            TaskErrorKind::Rejected => Self::Rejected,
+            TaskErrorKind::Cancelled => Self::Cancelled,
+            TaskErrorKind::TimedOut => Self::TimedOut,
+            TaskErrorKind::NotRunning => Self::NotRunning,
+        }
+    }
+}
+
+impl fmt::Display for TaskErrorKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Panicked => "panicked",
+            Self::Rejected => "was rejected",
+            Self::Cancelled => "was cancelled",
+            Self::TimedOut => "timed out",
+            Self::NotRunning => "did not run",
+        })
+    }
+}
+
+/// A call that gave no value. An `Err` that the function returned is a value, and is not this.
+///
+/// ```
+/// use async_core::{TaskErrorKind, async_task};
+///
+/// #[async_task]
+/// fn ping() {}
+///
+/// let error = ping().wait().unwrap_err(); // no app was started
+/// assert_eq!(error.kind(), TaskErrorKind::NotRunning);
+/// ```
+#[derive(Clone)]
+pub struct TaskError(Box<Details>);
+
+#[derive(Clone)]
+struct Details {
+    kind: TaskErrorKind,
+    task: Option<Arc<str>>,
+    reason: Cow<'static, str>,
+    expected: bool,
+}
+
+impl TaskError {
+    pub(crate) fn new(kind: TaskErrorKind, reason: impl Into<Cow<'static, str>>) -> Self {
+        Self(Box::new(Details {
+            kind,
+            task: None,
+            reason: reason.into(),
+            expected: false,
+        }))
+    }
+
+    /// Marks an ending that the user asked for, which is therefore no failure.
+    pub(crate) fn expected(mut self) -> Self {
+        self.0.expected = true;
+        self
+    }
+
+    pub(crate) fn of(mut self, task: &Arc<str>) -> Self {
+        self.0.task = Some(Arc::clone(task));
+        self
+    }
+
+    pub(crate) fn is_expected(&self) -> bool {
+        self.0.expected
+    }
+
+    /// What happened.
+    pub fn kind(&self) -> TaskErrorKind {
+        self.0.kind
+    }
+
+    /// What happened and why, without the task's name.
+    pub(crate) fn cause(&self) -> String {
+        match &*self.0.reason {
+            "" => self.0.kind.to_string(),
+            reason => format!("{}: {reason}", self.0.kind),
+        }
+    }
+}
+
+impl From<TaskErrorKind> for TaskError {
+    fn from(kind: TaskErrorKind) -> Self {
+        Self::new(kind, "")
+    }
+}
+
+impl fmt::Display for TaskError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0.task {
+            Some(task) => write!(f, "task `{task}` {}", self.cause()),
+            None => write!(f, "the task {}", self.cause()),
+        }
+    }
+}
+
+impl fmt::Debug for TaskError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}({self})", self.0.kind)
+    }
+}
+
+impl std::error::Error for TaskError {}

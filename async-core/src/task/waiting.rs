@@ -1,0 +1,94 @@
+//! How a thread waits: a short spin while things are brisk, then a park.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, Wake, Waker};
+use std::time::{Duration, Instant};
+
+use crossbeam_utils::Backoff;
+use tokio::task::coop::unconstrained;
+
+use crate::sync::{Mutex, thread};
+
+/// Decides whether spinning pays: only while one wait follows closely on another.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Pace {
+    last_wait: Option<Instant>,
+}
+
+impl Pace {
+    /// Longer than the kernel takes to wake a thread, or two parked sides would never get in step.
+    const SPIN: Duration = Duration::from_micros(50);
+    /// Waits that begin further apart than this are sparse, and park at once.
+    const BRISK: Duration = Duration::from_micros(200);
+
+    /// Spins until `attempt` gives a value, if that is likely to be soon.
+    pub(crate) fn spin<T>(&mut self, mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
+        if cfg!(all(test, model)) {
+            // The model has no clock, and needs every run to be repeatable.
+            return attempt();
+        }
+        let began = Instant::now();
+        let last_wait = self.last_wait.replace(began)?;
+        if began.duration_since(last_wait) > Self::BRISK {
+            return None;
+        }
+        let backoff = Backoff::new();
+        loop {
+            backoff.snooze();
+            if let Some(value) = attempt() {
+                return Some(value);
+            }
+            if backoff.is_completed() && began.elapsed() > Self::SPIN {
+                return None;
+            }
+        }
+    }
+}
+
+/// Blocks the thread until `future` is done. Works inside a runtime too.
+pub(crate) fn block_on<F: Future>(future: F) -> F::Output {
+    block_until(future, None).expect("a wait without a limit ends with a value")
+}
+
+/// As [`block_on`], but gives up after `limit`.
+pub(crate) fn block_until<F: Future>(future: F, limit: Option<Duration>) -> Option<F::Output> {
+    let deadline = limit.and_then(|limit| Instant::now().checked_add(limit));
+    let waker = Waker::from(Arc::new(Unpark(thread::current())));
+    // A task's spent budget would make tokio's primitives wait for a yield that never comes.
+    let mut future = pin!(unconstrained(future));
+    loop {
+        if let Poll::Ready(value) = future.as_mut().poll(&mut Context::from_waker(&waker)) {
+            return Some(value);
+        }
+        match deadline.map(|deadline| deadline.saturating_duration_since(Instant::now())) {
+            None => thread::park(),
+            Some(Duration::ZERO) => return None,
+            Some(left) => thread::park_timeout(left),
+        }
+    }
+}
+
+struct Unpark(thread::Thread);
+
+impl Wake for Unpark {
+    fn wake(self: Arc<Self>) {
+        self.0.unpark();
+    }
+}
+
+/// A waker that runs `action` when it is first woken.
+pub(crate) fn waker_fn(action: impl FnOnce() + Send + 'static) -> Waker {
+    struct Once<F>(Mutex<Option<F>>);
+
+    impl<F: FnOnce() + Send> Wake for Once<F> {
+        fn wake(self: Arc<Self>) {
+            let action = self.0.lock().take();
+            if let Some(action) = action {
+                action();
+            }
+        }
+    }
+
+    Arc::new(Once(Mutex::new(Some(action)))).into()
+}
