@@ -1,0 +1,90 @@
+//! The shapes that a shutdown hook may have.
+
+use std::error::Error;
+use std::panic::Location;
+
+use crate::Inject;
+use crate::config::{Place, Problem};
+use crate::inject::{Missing, Values};
+
+type Returned = Result<(), Box<dyn Error + Send + Sync>>;
+type Action = Box<dyn FnOnce() -> Returned + Send>;
+
+/// A hook that has its values, and blocks until it is done.
+pub(super) struct Hook {
+    pub(super) name: String,
+    pub(super) action: Action,
+}
+
+pub(super) type Unbound = Box<dyn FnOnce(&Values) -> Result<Hook, Problem> + Send>;
+
+#[track_caller]
+pub(super) fn unbound<Shape>(hook: impl ShutdownHook<Shape>) -> Unbound {
+    let at = Location::caller();
+    Box::new(move |values| {
+        let place = Place::function("on_shutdown", at.file(), at.line());
+        let action = hook
+            .bind(values)
+            .map_err(|missing| Problem::at(&place, missing.to_string()))?;
+        Ok(Hook {
+            name: format!("on_shutdown at {}:{}", at.file(), at.line()),
+            action,
+        })
+    })
+}
+
+/// A closure for [`on_shutdown`](crate::AppBuilder::on_shutdown): plain or async, with up to four
+/// `Inject<T>` parameters, giving `()` or a `Result`.
+#[diagnostic::on_unimplemented(
+    message = "this is not a shutdown hook",
+    note = "write `|| {{ … }}` or `async |db: Inject<Db>| {{ … }}`, giving `()` or a `Result`"
+)]
+pub trait ShutdownHook<Shape>: Send + 'static {
+    #[doc(hidden)]
+    fn bind(self, values: &Values) -> Result<Action, Missing>;
+}
+
+macro_rules! hook_taking {
+    ($($value:ident: $type:ident),*) => {
+        impl<F, R, Kind, $($type),*> ShutdownHook<(Kind, $(Inject<$type>,)*)> for F
+        where
+            F: FnOnce($(Inject<$type>),*) -> R + Send + 'static,
+            R: Completion<Kind>,
+            $($type: ?Sized + Send + Sync + 'static,)*
+        {
+            fn bind(self, _values: &Values) -> Result<Action, Missing> {
+                $(let $value = _values.get::<$type>()?;)*
+                Ok(Box::new(move || self($($value),*).complete()))
+            }
+        }
+    };
+}
+
+hook_taking!();
+hook_taking!(a: A);
+hook_taking!(a: A, b: B);
+hook_taking!(a: A, b: B, c: C);
+hook_taking!(a: A, b: B, c: C, d: D);
+
+/// What a hook may return. `Kind` only keeps the impls apart.
+pub trait Completion<Kind> {
+    fn complete(self) -> Returned;
+}
+
+impl Completion<()> for () {
+    fn complete(self) -> Returned {
+        Ok(())
+    }
+}
+
+impl<T, E: Into<Box<dyn Error + Send + Sync>>> Completion<()> for Result<T, E> {
+    fn complete(self) -> Returned {
+        self.map(drop).map_err(Into::into)
+    }
+}
+
+impl<F: Future<Output: Completion<Kind>>, Kind> Completion<(Kind,)> for F {
+    fn complete(self) -> Returned {
+        crate::task::block_on(self).complete()
+    }
+}

@@ -1,0 +1,186 @@
+//! The life of an app: start-up checks, signals, and the drain.
+
+mod builder;
+mod drain;
+mod error;
+mod hook;
+mod pools;
+mod signals;
+mod start;
+mod test_app;
+
+use std::fmt;
+use std::sync::Arc;
+
+use async_calendar::words;
+
+pub use builder::AppBuilder;
+pub use error::ShutdownError;
+pub use hook::ShutdownHook;
+pub use test_app::{Entered, TestApp};
+
+use crate::executor::{Executors, Stage};
+use crate::inject::Values;
+use crate::sync::Mutex;
+use crate::{Executor, Inject};
+use drain::{Drain, Patience};
+use signals::Signals;
+
+/// The running executors and jobs. Keep it for as long as they should run.
+///
+/// Dropping it blocks until the accepted calls have ended, as [`shutdown`](Self::shutdown) does.
+///
+/// ```no_run
+/// #[tokio::main]
+/// async fn main() -> anyhow::Result<()> {
+///     let app = async_core::App::builder().start()?; // reads app.toml
+///     Ok(app.run().await?) // until SIGINT or SIGTERM, then drains
+/// }
+/// ```
+#[must_use = "dropping the `App` shuts it down; keep it in a variable, as in `let app = …`"]
+pub struct App {
+    core: Arc<Core>,
+    /// `None` once the drain has begun. The lock only makes the app `Sync`.
+    drain: Mutex<Option<Drain>>,
+}
+
+/// What the app shares with its signal listener and its drain.
+struct Core {
+    executors: Arc<Executors>,
+    values: Arc<Values>,
+    signals: Signals,
+}
+
+impl Core {
+    /// Stops the schedules. Calls are still accepted.
+    fn begin_stopping(&self) {
+        self.executors.advance(Stage::Stopping);
+        self.signals.announce_stopping();
+    }
+}
+
+impl App {
+    /// Begins to describe an app.
+    pub fn builder() -> AppBuilder {
+        AppBuilder::default()
+    }
+
+    /// The executor called `name`.
+    ///
+    /// # Panics
+    ///
+    /// If there is none. [`try_executor`](Self::try_executor) does not panic.
+    #[track_caller]
+    pub fn executor(&self, name: &str) -> Executor {
+        let Some(executor) = self.try_executor(name) else {
+            let names = self.core.executors.iter().map(Executor::name);
+            match words::closest(name, names) {
+                Some(closest) => panic!("there is no executor `{name}`; did you mean `{closest}`?"),
+                None => panic!("there is no executor `{name}`; add [executors.{name}] to app.toml"),
+            }
+        };
+        executor
+    }
+
+    /// The executor called `name`, if there is one.
+    pub fn try_executor(&self, name: &str) -> Option<Executor> {
+        self.core.executors.get(name)
+    }
+
+    /// Every executor, by name.
+    pub fn executors(&self) -> Vec<Executor> {
+        self.core.executors.iter().cloned().collect()
+    }
+
+    /// The managed value of type `T`.
+    ///
+    /// # Panics
+    ///
+    /// If there is none. [`try_get`](Self::try_get) does not panic.
+    #[track_caller]
+    pub fn get<T: ?Sized + 'static>(&self) -> Inject<T> {
+        match self.core.values.get() {
+            Ok(value) => value,
+            Err(missing) => panic!("{missing}"),
+        }
+    }
+
+    /// The managed value of type `T`, if there is one.
+    pub fn try_get<T: ?Sized + 'static>(&self) -> Option<Inject<T>> {
+        self.core.values.get().ok()
+    }
+
+    /// Resolves on SIGINT or SIGTERM (Ctrl-C off Unix), or when the drain begins. Give it to a server
+    /// for its graceful shutdown: the signal stops the schedules, but calls are still accepted.
+    ///
+    /// The signals are captured from this call on, for the rest of the process's life.
+    pub fn stopping(&self) -> impl Future<Output = ()> + Send + Sync + Unpin + 'static + use<> {
+        signals::capture(&self.core);
+        Box::pin(self.core.signals.stopping())
+    }
+
+    /// Waits for SIGINT or SIGTERM, which it captures from this call on, and then drains.
+    pub fn run(self) -> impl Future<Output = Result<(), ShutdownError>> + Send {
+        let stopping = self.stopping();
+        async move {
+            stopping.await;
+            self.shutdown().await
+        }
+    }
+
+    /// As [`run`](Self::run), blocking this thread.
+    pub fn run_blocking(self) -> Result<(), ShutdownError> {
+        crate::task::block_on(self.stopping());
+        self.shutdown_blocking()
+    }
+
+    /// Drains: waits for the accepted calls, runs the hooks, drops the managed values, ends the
+    /// threads. From one of the app's own tasks, it only starts the drain.
+    ///
+    /// # Errors
+    ///
+    /// If `[shutdown] timeout` or a second signal cut the wait short.
+    pub async fn shutdown(self) -> Result<(), ShutdownError> {
+        match self.begin_drain(Patience::Full) {
+            Some(drain) => drain.await,
+            None => Ok(()),
+        }
+    }
+
+    /// As [`shutdown`](Self::shutdown), blocking this thread. If that stalls a runtime, it gives up
+    /// after 10 s in which no task ends.
+    pub fn shutdown_blocking(self) -> Result<(), ShutdownError> {
+        self.drain_blocking()
+    }
+
+    fn drain_blocking(&self) -> Result<(), ShutdownError> {
+        self.begin_drain(Patience::of_blocked_thread())
+            .map_or(Ok(()), crate::task::block_on)
+    }
+
+    /// Gives the drain's end, unless it has begun before or would wait for the current task.
+    fn begin_drain(
+        &self,
+        patience: Patience,
+    ) -> Option<impl Future<Output = Result<(), ShutdownError>> + use<>> {
+        let drain = self.drain.lock().take()?;
+        drain.begin(patience)
+    }
+}
+
+impl Drop for App {
+    fn drop(&mut self) {
+        if let Err(error) = self.drain_blocking() {
+            crate::log::error!("{error}");
+        }
+    }
+}
+
+impl fmt::Debug for App {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("App")
+            .field("executors", &self.executors())
+            .field("values", &self.core.values)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,136 @@
+//! Works out which executors an app has, and which of them each annotated function gets.
+
+use std::collections::BTreeMap;
+
+use async_calendar::{ParseError, Template, words};
+use tokio::runtime::Handle;
+
+use super::start::Mode;
+use crate::config::{Place, Problem, Problems, Settings, same_name};
+use crate::executor::{DEFAULT, SCHEDULER, SettingError};
+use crate::task::TaskFn;
+use crate::{Config, ExecutorConfig, ExecutorSettings, RuntimeMode};
+
+pub(super) struct Pools {
+    /// The executors whose settings hold.
+    pub(super) resolved: BTreeMap<String, (ExecutorConfig, ExecutorSettings)>,
+    /// The executor for each name in an attribute, which may be a placeholder.
+    pub(super) chosen: BTreeMap<&'static str, String>,
+}
+
+impl Pools {
+    pub(super) fn check(
+        in_code: &BTreeMap<String, ExecutorConfig>,
+        config: &Config,
+        settings: &Settings,
+        mode: Mode,
+        problems: &mut Problems,
+    ) -> Self {
+        let mut defined = merge(in_code, settings);
+        let mut chosen = BTreeMap::new();
+        for function in TaskFn::all() {
+            let place = || {
+                Some(Place::function(
+                    function.name(),
+                    function.file(),
+                    function.line(),
+                ))
+            };
+            let name = match executor_name(function, config) {
+                Ok(name) => name,
+                Err(_) if mode == Mode::Test => DEFAULT.into(),
+                Err(error) => {
+                    problems.push(Problem::new(place(), format!("its executor: {error}")));
+                    continue;
+                }
+            };
+            if !defined.keys().any(|known| same_name(known, &name)) {
+                match mode {
+                    Mode::Test => _ = defined.insert(name.clone(), ExecutorConfig::new()),
+                    // The table may well be in the layer that could not be read.
+                    Mode::Process if !config.is_whole() => {}
+                    Mode::Process => problems.push(unconfigured(place(), &name, &defined, config)),
+                }
+            }
+            chosen.insert(function.executor(), name);
+        }
+        let resolve = |(name, keys): (String, ExecutorConfig)| {
+            let errors = match keys.resolve(&name).and_then(check_runtime) {
+                Ok(resolved) => return Some((name, (keys, resolved))),
+                Err(errors) => errors,
+            };
+            errors
+                .into_iter()
+                .for_each(|error| problems.push(setting_problem(config, &name, error)));
+            None
+        };
+        Self {
+            resolved: defined.into_iter().filter_map(resolve).collect(),
+            chosen,
+        }
+    }
+}
+
+/// Lays the file's executors over those defined in code and the two that always exist.
+pub(super) fn merge(
+    in_code: &BTreeMap<String, ExecutorConfig>,
+    settings: &Settings,
+) -> BTreeMap<String, ExecutorConfig> {
+    let mut merged =
+        BTreeMap::from([DEFAULT, SCHEDULER].map(|name| (name.to_owned(), ExecutorConfig::new())));
+    for (name, keys) in in_code.iter().chain(&settings.executors) {
+        let name = merged
+            .keys()
+            .find(|known| same_name(known, name))
+            .unwrap_or(name)
+            .clone();
+        let below = merged.entry(name).or_default();
+        *below = keys.clone().over(below);
+    }
+    merged
+}
+
+pub(super) fn setting_problem(config: &Config, executor: &str, error: SettingError) -> Problem {
+    let place = config
+        .place(&["executors", executor, error.key])
+        .or_else(|| config.place(&["executors", executor]));
+    Problem::new(place, format!("executor `{executor}`: {}", error.message))
+}
+
+fn executor_name(function: &TaskFn, config: &Config) -> Result<String, ParseError> {
+    Template::parse(function.executor())?.resolve(|key| config.text(key).map(|(text, _)| text))
+}
+
+fn check_runtime(settings: ExecutorSettings) -> Result<ExecutorSettings, Vec<SettingError>> {
+    if settings.runtime == RuntimeMode::Shared && Handle::try_current().is_err() {
+        let message = "`runtime` is \"shared\", but the app is not being started inside a tokio \
+                       runtime; start it from `#[tokio::main]`, or remove the key";
+        return Err(vec![SettingError {
+            key: "runtime",
+            message: message.into(),
+        }]);
+    }
+    Ok(settings)
+}
+
+fn unconfigured(
+    place: Option<Place>,
+    name: &str,
+    defined: &BTreeMap<String, ExecutorConfig>,
+    config: &Config,
+) -> Problem {
+    let fix = match (
+        words::closest(name, defined.keys().map(String::as_str)),
+        config.files().first(),
+    ) {
+        (Some(closest), _) => {
+            format!("did you mean `{closest}`? If not, add an [executors.{name}] table")
+        }
+        (None, Some(file)) => format!("add an [executors.{name}] table to {}", file.display()),
+        (None, None) => format!(
+            "no config file was read; put an [executors.{name}] table in app.toml in the working \
+             directory, or name the file in APP_CONFIG"
+        ),
+    };
+    Problem::new(place, format!("executor `{name}` is not configured")).fix(fix)
+}
