@@ -8,6 +8,8 @@ mod log;
 mod sync;
 mod task;
 mod unwind;
+#[cfg(feature = "web")]
+pub mod web;
 
 #[doc(hidden)]
 #[path = "private.rs"]

@@ -1,0 +1,1 @@
+//! Tasks, late answers and one error handler, for axum.
