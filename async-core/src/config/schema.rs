@@ -2,6 +2,8 @@
 
 use super::tree::{same_name, spelled};
 
+const JOINTS: [char; 3] = ['_', '-', '.'];
+
 /// One of our top-level tables.
 pub(super) struct Schema {
     pub(super) name: &'static str,
@@ -85,6 +87,13 @@ impl Schema {
         spelled(written, self.keys)
     }
 
+    /// Splits `mail_core_size` into a name and one of the keys.
+    pub(super) fn split_key<'a>(&self, written: &'a str) -> Option<(&'a str, &'static str)> {
+        // No key has more than five words.
+        let mut joints = written.rmatch_indices(JOINTS).take(5);
+        joints.find_map(|(at, _)| Some((&written[..at], self.key(&written[at + 1..])?)))
+    }
+
     /// `[shutdown]` or `[executors.NAME]`.
     pub(super) fn header(&self) -> String {
         format!("[{}{}]", self.name, if self.named { ".NAME" } else { "" })
@@ -100,13 +109,11 @@ pub(super) fn table(written: &str) -> Option<&'static Schema> {
 
 /// Splits a whole path written as one name, `executors_mail_core_size`, into table, name and key.
 pub(super) fn run_together(written: &str) -> Option<(&'static Schema, &str, &'static str)> {
-    const JOINTS: [char; 3] = ['_', '-', '.'];
     let (first, rest) = written.split_once(JOINTS)?;
     let table = table(first)?;
     if !table.named {
         return Some((table, "", table.key(rest)?));
     }
-    // No key has more than five words.
-    let mut joints = rest.rmatch_indices(JOINTS).take(5);
-    joints.find_map(|(at, _)| Some((table, &rest[..at], table.key(&rest[at + 1..])?)))
+    let (name, key) = table.split_key(rest)?;
+    Some((table, name, key))
 }

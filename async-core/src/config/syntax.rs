@@ -33,7 +33,9 @@ pub(super) fn explain(text: &str, lines: &Lines, errors: &[toml::de::Error]) -> 
 }
 
 fn in_brackets(message: &str) -> bool {
-    message.contains("array") || message.contains("inline table")
+    ["array", "inline table", "comma"]
+        .iter()
+        .any(|word| message.contains(word))
 }
 
 /// After a broken header, array or long string the parser misreads the sound lines that follow.

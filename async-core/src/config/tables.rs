@@ -65,8 +65,23 @@ fn named<T>(
     let mut entries = BTreeMap::new();
     let mut loose = Vec::new();
     for (name, node) in table.iter().flat_map(|table| table.entries()) {
-        if node.text().is_some() && advice::meant(schema, name).is_some() {
+        if node.text().is_some()
+            && schema.split_key(name).is_none()
+            && advice::meant(schema, name).is_some()
+        {
             loose.push((&node.place, name));
+        } else if let Some((entry, key)) = node.text().and(schema.split_key(name)) {
+            let problem = Problem::at(
+                &node.place,
+                format!(
+                    "`{}` runs a name and a key together",
+                    join(schema.name, name)
+                ),
+            );
+            problems.push(problem.fix(format!(
+                "set `{key}` in [{}]; a variable has two underscores between them",
+                join(schema.name, entry)
+            )));
         } else if let Some(section) =
             Section::open(config, schema, join(schema.name, name), node, problems)
         {
@@ -120,13 +135,14 @@ fn executor(mut table: Section<'_>) -> ExecutorConfig {
         rejection: table.get("rejection", policy),
         wait_for_tasks_on_shutdown: table.get("wait_for_tasks_on_shutdown", flag),
     };
-    // `max_size` is judged against these keys, so a mistake in one would be reported twice.
+    // These keys are judged against each other, so a mistake in one would be reported twice.
     let lost = |key, read: bool| !read && table.may_have(key);
     if lost("core_size", executor.core_size.is_some())
+        || lost("max_size", executor.max_size.is_some())
         || lost("queue_capacity", executor.queue_capacity.is_some())
         || lost("growth", executor.growth.is_some())
     {
-        executor.max_size = None;
+        (executor.core_size, executor.max_size) = (None, None);
     }
     executor
 }
