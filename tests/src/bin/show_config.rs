@@ -6,10 +6,11 @@
 
 use std::fmt::Debug;
 
-use anyhow::{Result, bail};
 use async_core::{App, AppBuilder, Config};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// Takes whatever type a value has.
 #[derive(Debug, Deserialize)]
@@ -34,7 +35,7 @@ fn main() -> Result<()> {
         ["loaded"] => show(App::builder().config(Config::load()?)),
         [file] => show(App::builder().config_file(file)),
         [] => show(App::builder()),
-        _ => bail!("usage: show_config [FILE | get TYPE KEY | text TOML | loaded]"),
+        _ => Err("usage: show_config [FILE | get TYPE KEY | text TOML | loaded]".into()),
     }
 }
 

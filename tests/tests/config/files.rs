@@ -13,8 +13,7 @@ fn refusal(path: &Path) -> String {
     let error = App::builder()
         .config_file(path)
         .start_test()
-        .err()
-        .expect("the file is refused");
+        .expect_err("the file is refused");
     assert_eq!(error.problems().len(), 1, "{error}");
     assert_eq!(format!("{error:?}"), error.to_string());
     error.to_string()
