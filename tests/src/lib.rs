@@ -1,11 +1,13 @@
 //! What the tests share: ways to hold a task, to see what was reported, and to drive a process.
 
+mod example;
 mod gate;
 mod process;
 mod reports;
 
 use std::time::{Duration, Instant};
 
+pub use example::example;
 pub use gate::Gate;
 pub use process::Process;
 pub use reports::{Report, Reports};
