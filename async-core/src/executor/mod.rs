@@ -11,6 +11,8 @@ mod hooks;
 mod host;
 mod ledger;
 mod loan;
+#[cfg(all(test, model))]
+mod model;
 mod monitor;
 mod names;
 mod pool;

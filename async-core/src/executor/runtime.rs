@@ -75,7 +75,8 @@ impl PoolRuntime {
             Err(error) => return Err((order, error)),
         };
         let seat = Seat::take(pool, Role::Worker(Lane::Async));
-        runtime.spawn(
+        crate::sync::spawn(
+            runtime,
             Worker {
                 seat,
                 shift: Some(Shift::new(order)),

@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 
 use crossbeam_utils::CachePadded;
 
-use crate::sync::Mutex;
 use crate::sync::atomic::AtomicU32;
 use crate::sync::atomic::Ordering::Relaxed;
+use crate::sync::{MODEL, Mutex};
 use crate::task::Stamp;
 
 const KEPT: usize = 1024;
@@ -77,7 +77,7 @@ impl Sampler {
             .map_or(Duration::MAX, |last| now.duration_since(last));
         let mask = self.mask.load(Relaxed);
         let next = match gap {
-            _ if cfg!(all(test, model)) => mask,
+            _ if MODEL => mask,
             _ if gap < CLOSE => (mask * 2 + 1).min(SPARSEST - 1),
             _ if gap > FAR => mask / 4,
             _ => mask,

@@ -146,6 +146,10 @@ impl Shift {
             pool.dispatch(Order::Run(call, slot));
         }
         self.give_back(pool);
+        #[cfg(all(test, model))]
+        if super::model::SKIP_LAST_LOOK.get() {
+            return;
+        }
         pool.summon_for_backlog();
     }
 

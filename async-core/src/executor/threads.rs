@@ -11,7 +11,7 @@ use super::Executor;
 use super::pool::Pool;
 use super::seat::{Role, Seat};
 use super::shift::{Order, Shift};
-use crate::sync::{Condvar, Mutex, thread};
+use crate::sync::{Condvar, MODEL, Mutex, thread};
 use crate::task::{Lane, Pace, Venue};
 
 #[derive(Default)]
@@ -46,6 +46,9 @@ impl Mailbox {
     }
 
     fn collect(&self, patience: Duration) -> Option<Letter> {
+        if patience.is_zero() {
+            return self.letter.lock().take();
+        }
         let waited = self
             .delivered
             .wait_timeout_while(self.letter.lock(), patience, |it| it.is_none());
@@ -120,7 +123,7 @@ struct Worker {
 
 impl Worker {
     fn run(self, runtime: &Handle) {
-        let _runtime = runtime.enter();
+        let _runtime = (!MODEL).then(|| runtime.enter());
         let _scope = self.pool.shared.enter();
         let host = Executor::new(&self.pool);
         let seat = Seat::take(&self.pool, Role::Worker(Lane::Blocking));

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use crossbeam_utils::Backoff;
 use tokio::task::coop::unconstrained;
 
-use crate::sync::{Mutex, thread};
+use crate::sync::{MODEL, Mutex, thread};
 
 /// Decides whether spinning pays: only while one wait follows closely on another.
 #[derive(Clone, Copy, Debug, Default)]
@@ -24,8 +24,7 @@ impl Pace {
 
     /// Spins until `attempt` gives a value, if that is likely to be soon.
     pub(crate) fn spin<T>(&mut self, mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
-        if cfg!(all(test, model)) {
-            // The model has no clock, and needs every run to be repeatable.
+        if MODEL {
             return attempt();
         }
         let began = Instant::now();
