@@ -32,6 +32,7 @@ mod stats;
 mod submit;
 mod table;
 mod threads;
+mod unfinished;
 
 pub use api::Executor;
 pub(crate) use directive::{Canceller, Directive, direct};
@@ -49,6 +50,7 @@ pub(crate) use settings::{DEFAULT, SCHEDULER, SettingError};
 pub use settings::{ExecutorConfig, ExecutorSettings, Growth, Rejection, RuntimeMode};
 pub(crate) use shared::Stage;
 pub use stats::ExecutorStats;
-pub(crate) use table::{Executors, Unfinished};
+pub(crate) use table::Executors;
+pub(crate) use unfinished::Unfinished;
 
 pub(crate) use crate::task::{Observer, Outcome};

@@ -67,8 +67,8 @@ fn drain(app: &Executors) {
         app.advance(stage);
         block_on(app.idle());
     }
-    assert!(app.close().is_empty());
-    app.stop(Duration::ZERO);
+    assert!(app.has_closed() || app.close().is_empty());
+    app.stop(Duration::MAX);
 }
 
 fn sized(core: usize, max: usize, capacity: usize) -> ExecutorConfig {

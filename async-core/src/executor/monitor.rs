@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use tokio::task::JoinHandle;
 
+use super::Unfinished;
 use super::pool::Pool;
-use super::table::Unfinished;
 use crate::log::{self, Throttle};
 use crate::sync::atomic::AtomicBool;
 use crate::sync::atomic::Ordering::SeqCst;
@@ -97,7 +97,7 @@ impl Watch {
                 "no progress for {} s on {}; if these tasks wait for the queued ones through a \
                  channel, a spawned task or another executor, they will wait for ever",
                 self.still,
-                Unfinished::new(&self.pool, queued as usize)
+                Unfinished::of(&self.pool, queued as usize)
             );
         }
     }
@@ -117,7 +117,7 @@ impl Watch {
             log::warn!(
                 "the async threads of executor `{name}` are blocked ({}): an `async fn` is blocking \
                  or computing without an await; make it a plain `fn`",
-                Unfinished::new(&self.pool, 0)
+                Unfinished::of(&self.pool, 0)
             );
         }
     }

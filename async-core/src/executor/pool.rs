@@ -20,11 +20,11 @@ use super::seat::Seat;
 use super::shared::Shared;
 use super::shift::{Order, Shift};
 use super::threads::Threads;
-use super::{Executor, ExecutorConfig, ExecutorSettings};
+use super::{Executor, ExecutorConfig, ExecutorSettings, Unfinished};
 use crate::sync::Mutex;
 use crate::sync::atomic::Ordering::{Relaxed, SeqCst};
 use crate::sync::atomic::{AtomicBool, AtomicU64, fence};
-use crate::task::{Call, Lane, TaskError, TaskErrorKind};
+use crate::task::{Call, Lane, Phase, TaskError, TaskErrorKind};
 
 pub(super) struct Pool {
     pub(super) name: String,
@@ -42,6 +42,8 @@ pub(super) struct Pool {
     pub(super) monitor: Monitor,
     pub(super) peak: AtomicU64,
     pub(super) found_full: AtomicU64,
+    /// What closing the app has cancelled.
+    pub(super) abandoned: Mutex<Unfinished>,
     has_had_fn: AtomicBool,
 }
 
@@ -54,6 +56,7 @@ impl Pool {
         shared_runtime: Option<Handle>,
     ) -> Self {
         Self {
+            abandoned: Mutex::new(Unfinished::none(&name)),
             name,
             shared,
             names: Names::new(&settings.thread_name_prefix),
@@ -96,7 +99,7 @@ impl Pool {
         self.queue.push(call);
         fence(SeqCst);
         if self.shared.is_closed() {
-            return self.withdraw_queued(&abandoned(), || true);
+            return self.abandon_queued();
         }
         self.summon(lane);
     }
@@ -181,7 +184,7 @@ impl Pool {
     pub(super) fn abort(self: &Arc<Self>, call: &dyn Call, error: TaskError) {
         if call
             .abort(&Executor::new(self), error, false)
-            .is_some_and(|before| before.is_queued())
+            .is_some_and(Phase::is_queued)
         {
             self.queue.note_stale();
             self.release_unrun();
@@ -203,19 +206,51 @@ impl Pool {
         }
     }
 
+    /// Cancels everything, once the app has closed.
+    pub(super) fn close(self: &Arc<Self>) {
+        self.room.announce();
+        // The queue goes first: a parent that is cancelled must not get its child started.
+        self.abandon_queued();
+        self.seated().iter().for_each(|call| self.abandon(&**call));
+    }
+
+    fn abandon_queued(self: &Arc<Self>) {
+        std::iter::from_fn(|| self.queue.pop()).for_each(|call| self.abandon(&*call));
+    }
+
     pub(super) fn abandon(self: &Arc<Self>, call: &dyn Call) {
-        self.abort(call, abandoned());
+        let reason = "the app shut down without waiting for it";
+        let error = TaskError::new(TaskErrorKind::Cancelled, reason);
+        let before = call.abort(&Executor::new(self), error, false);
+        // A `fn` that timed out earlier has resolved, but is left behind all the same.
+        if before.is_some() || call.header().phase().is_running() {
+            let was_queued = before.is_some_and(Phase::is_queued);
+            self.abandoned.lock().add(call, !was_queued);
+            if was_queued {
+                self.release_unrun();
+            }
+        }
     }
 
     /// The calls that have started and not ended.
     pub(super) fn running(&self) -> Vec<Arc<dyn Call>> {
+        let mut calls = self.seated();
+        calls.retain(|call| call.header().phase().is_running());
+        calls
+    }
+
+    fn seated(&self) -> Vec<Arc<dyn Call>> {
+        // Until it starts, a call on its caller's seat is none of the pool's.
+        let seated = |seat: &Seat| {
+            seat.call()
+                .filter(|call| !(seat.is_caller() && call.header().phase().is_queued()))
+        };
         let mut calls: Vec<_> = self
             .seats
             .lock()
             .iter()
-            .filter_map(|(_, seat)| seat.call())
+            .filter_map(|(_, seat)| seated(seat))
             .collect();
-        calls.retain(|call| call.header().phase().is_running());
         // A worker that lost the race for a lent call has it in its seat too.
         let address = |call: &Arc<dyn Call>| Arc::as_ptr(call).addr();
         calls.sort_unstable_by_key(address);
@@ -227,11 +262,4 @@ impl Pool {
     pub(super) fn is_idle(&self) -> bool {
         self.ledger.in_flight() == 0 && self.crew.slots_taken() == 0
     }
-}
-
-fn abandoned() -> TaskError {
-    TaskError::new(
-        TaskErrorKind::Cancelled,
-        "the app shut down without waiting for it",
-    )
 }

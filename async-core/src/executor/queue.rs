@@ -33,7 +33,13 @@ impl Queue {
 
     #[inline]
     pub(super) fn pop(&self) -> Option<Arc<dyn Call>> {
-        std::iter::from_fn(|| self.pop_front().or_else(|| self.main.pop())).find(is_live)
+        // The front again, since the last of `main` may have moved there meanwhile.
+        let next = || {
+            self.pop_front()
+                .or_else(|| self.main.pop())
+                .or_else(|| self.pop_front())
+        };
+        std::iter::from_fn(next).find(is_live)
     }
 
     #[inline]

@@ -10,6 +10,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use tokio::runtime::{Builder, Handle, Runtime};
+use tokio::task::coop;
 use tokio_util::sync::ReusableBoxFuture;
 
 use super::Executor;
@@ -164,7 +165,10 @@ async fn work(seat: &Seat, shift: &mut Shift) {
         call.run(&host, Venue::Runtime(&mut running));
         running.get_pin().await;
         // A queue that never empties must not starve the runtime's sockets and timers.
-        tokio::task::coop::consume_budget().await;
+        // An empty one is no reason to yield: the runtime may be about to block on the drain.
+        if coop::has_budget_remaining() || !seat.pool.queue.is_empty() {
+            coop::consume_budget().await;
+        }
     }
     *seat.pool.runtime.pace.lock() = pace;
 }

@@ -32,7 +32,7 @@ pub(super) struct Shared {
     /// Work outside the pools that a drain must wait for.
     pub(super) errands: Ledger,
     /// Notified whenever the app may have become idle.
-    pub(super) quiet: Notify,
+    quiet: Notify,
 }
 
 impl Shared {
@@ -48,8 +48,9 @@ impl Shared {
         }
     }
 
-    pub(super) fn advance(&self, stage: Stage) {
-        self.stage.fetch_max(stage as u8, SeqCst);
+    /// Gives whether that was a step forward.
+    pub(super) fn advance(&self, stage: Stage) -> bool {
+        self.stage.fetch_max(stage as u8, SeqCst) < stage as u8
     }
 
     #[inline]
@@ -76,6 +77,17 @@ impl Shared {
 
     pub(super) fn announce_quiet(&self) {
         self.quiet.notify_waiters();
+    }
+
+    /// Resolves once `is_idle` holds, which is asked again at each announcement.
+    pub(super) async fn until(&self, is_idle: impl Fn() -> bool) {
+        loop {
+            let quiet = self.quiet.notified();
+            if is_idle() {
+                return;
+            }
+            quiet.await;
+        }
     }
 
     pub(super) fn errand(self: &Arc<Self>) -> Errand {

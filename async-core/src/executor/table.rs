@@ -1,7 +1,6 @@
 //! An app's executors, and the steps of a drain that concern them all.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -11,8 +10,8 @@ use tokio::runtime::Handle;
 
 use super::pool::Pool;
 use super::shared::Shared;
-use super::{Executor, ExecutorConfig, ExecutorSettings, Hooks, RuntimeMode, Stage};
-use crate::task::{Call, Failure, TaskError, TaskErrorKind, TaskFn};
+use super::{Executor, ExecutorConfig, ExecutorSettings, Hooks, RuntimeMode, Stage, Unfinished};
+use crate::task::{Failure, TaskError, TaskErrorKind, TaskFn, block_until};
 
 pub(crate) struct Executors {
     pub(super) id: u64,
@@ -109,14 +108,18 @@ impl Executors {
 
     /// Resolves once no call is queued or running, and every report has been made.
     pub(crate) async fn idle(&self) {
+        self.shared.until(|| self.is_idle()).await;
+    }
+
+    fn is_idle(&self) -> bool {
         loop {
-            let quiet = self.shared.quiet.notified();
             let before = self.begun();
             if self.shared.errands.in_flight() > 0 || !self.pools().all(|pool| pool.is_idle()) {
-                quiet.await;
-            } else if self.begun() == before {
-                // Otherwise a task may have called a pool that had been checked, and then ended.
-                return;
+                return false;
+            }
+            // Otherwise a task may have called a pool that had been checked, and then ended.
+            if self.begun() == before {
+                return true;
             }
         }
     }
@@ -144,44 +147,35 @@ impl Executors {
 
     /// What a drain is waiting for.
     pub(crate) fn unfinished(&self) -> Vec<Unfinished> {
-        let of = |executor: &Executor| Unfinished::new(&executor.pool, executor.stats().queued);
+        let of = |executor: &Executor| Unfinished::of(&executor.pool, executor.stats().queued);
         self.iter().map(of).filter(Unfinished::is_any).collect()
     }
 
-    /// Stops anything more from starting, and says what that leaves unfinished.
+    /// Stops anything more from starting, cancels the rest, and says what that has abandoned.
+    /// A call that a worker had in hand shows only a moment later, when this is called again.
     pub(crate) fn close(&self) -> Vec<Unfinished> {
-        self.advance(Stage::Closed);
-        let close = |pool: &Arc<Pool>| {
-            let mut unfinished = Unfinished::new(pool, 0);
-            pool.room.announce();
-            // The queue goes first: a parent that is cancelled must not get its child started.
-            while let Some(call) = pool.queue.pop() {
-                unfinished.queued += 1;
-                *unfinished
-                    .waiting
-                    .entry(Arc::clone(call.header().name()))
-                    .or_default() += 1;
-                pool.abandon(&*call);
-            }
-            pool.running().iter().for_each(|call| pool.abandon(&**call));
-            unfinished
-        };
-        self.pools().map(close).filter(Unfinished::is_any).collect()
+        if self.shared.advance(Stage::Closed) {
+            self.pools().for_each(Pool::close);
+        }
+        self.pools()
+            .map(|pool| pool.abandoned.lock().clone())
+            .filter(Unfinished::is_any)
+            .collect()
     }
 
-    /// Ends the threads of a closed app. Waits up to `patience`, except for those stuck in a task.
+    /// Ends the threads of a closed app. Those that are still in a task after `patience` are left.
     pub(crate) fn stop(&self, patience: Duration) {
         let began = Instant::now();
+        let left = || patience.saturating_sub(began.elapsed());
         for pool in self.pools() {
             let threads = pool.threads.stop();
-            if pool.is_idle() {
+            if block_until(self.shared.until(|| pool.is_idle()), Some(left())).is_some() {
                 threads
                     .into_iter()
                     .for_each(|(_, thread)| _ = thread.join());
             }
         }
-        self.pools()
-            .for_each(|pool| pool.runtime.stop(patience.saturating_sub(began.elapsed())));
+        self.pools().for_each(|pool| pool.runtime.stop(left()));
     }
 }
 
@@ -194,58 +188,4 @@ fn find(all: &[Executor], name: &str) -> Option<Executor> {
                 .find(|executor| words::fold(executor.name()) == words::fold(name))
         })
         .cloned()
-}
-
-/// The calls that one executor has not finished.
-#[derive(Clone, Debug)]
-pub(crate) struct Unfinished {
-    executor: String,
-    running: BTreeMap<Arc<str>, usize>,
-    queued: usize,
-    /// The queued calls by name, where that is known.
-    waiting: BTreeMap<Arc<str>, usize>,
-}
-
-impl Unfinished {
-    pub(super) fn new(pool: &Pool, queued: usize) -> Self {
-        let mut running = BTreeMap::new();
-        let name = |call: &Arc<dyn Call>| Arc::clone(call.header().name());
-        pool.running()
-            .iter()
-            .map(name)
-            .for_each(|name| *running.entry(name).or_default() += 1);
-        Self {
-            executor: pool.name.clone(),
-            running,
-            queued,
-            waiting: BTreeMap::new(),
-        }
-    }
-
-    fn is_any(&self) -> bool {
-        self.queued > 0 || !self.running.is_empty()
-    }
-
-    /// The name of each task, once for each of its calls.
-    pub(crate) fn tasks(&self) -> impl Iterator<Item = &str> {
-        let counts = self.running.iter().chain(&self.waiting);
-        counts.flat_map(|(name, &count)| std::iter::repeat_n(&**name, count))
-    }
-}
-
-impl fmt::Display for Unfinished {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let running = self
-            .running
-            .iter()
-            .map(|(name, count)| format!("{count} running `{name}`"));
-        let waiting = self
-            .waiting
-            .iter()
-            .map(|(name, count)| format!("{count} queued `{name}`"));
-        let unnamed =
-            (self.waiting.is_empty() && self.queued > 0).then(|| format!("{} queued", self.queued));
-        let parts: Vec<_> = running.chain(waiting).chain(unnamed).collect();
-        write!(f, "executor `{}`: {}", self.executor, parts.join(", "))
-    }
 }

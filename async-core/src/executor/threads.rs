@@ -24,7 +24,6 @@ struct Roster {
     handles: Slab<thread::JoinHandle<()>>,
     /// Counts the threads that `handles` has given away for joining too.
     alive: usize,
-    stopped: bool,
 }
 
 #[derive(Default)]
@@ -106,10 +105,7 @@ impl Threads {
 
     /// Makes each thread end as soon as it is idle, and gives their handles.
     pub(super) fn stop(&self) -> Slab<thread::JoinHandle<()>> {
-        let mut roster = self.0.lock();
-        roster.stopped = true;
-        let handles = std::mem::take(&mut roster.handles);
-        drop(roster);
+        let handles = std::mem::take(&mut self.0.lock().handles);
         self.reconsider();
         handles
     }
@@ -185,7 +181,7 @@ impl Worker {
         };
         roster.idle.remove(place);
         roster.alive -= 1;
-        if !roster.stopped {
+        if !self.pool.shared.is_closed() {
             roster.handles.remove(self.key);
         }
         true

@@ -18,7 +18,7 @@ mod waiting;
 
 pub(crate) use alarm::{Alarm, sleep};
 pub(crate) use body::{Async, Blocking, Body, Venue};
-pub(crate) use call::{Call, Header, Lane, Stamp};
+pub(crate) use call::{Call, Header, Lane, Phase, Stamp};
 pub(crate) use cell::{Cell, Join};
 pub use context::Args;
 pub(crate) use context::{Decoration, Extras, Observer, Steering};
