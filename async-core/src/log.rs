@@ -29,6 +29,19 @@ pub(crate) fn write(level: Level, text: fmt::Arguments<'_>) {
     });
 }
 
+/// Escapes control characters, so that text from outside cannot pass for a log line of its own.
+pub(crate) fn one_line(text: &impl fmt::Display) -> String {
+    let mut line = String::new();
+    for character in text.to_string().chars() {
+        match character {
+            '\u{2028}' | '\u{2029}' => line.extend(character.escape_default()),
+            _ if character.is_control() => line.extend(character.escape_default()),
+            _ => line.push(character),
+        }
+    }
+    line
+}
+
 /// Lets a repeated warning through once in [`Throttle::PERIOD`].
 #[derive(Debug, Default)]
 pub(crate) struct Throttle(Mutex<Option<Instant>>);
@@ -43,5 +56,16 @@ impl Throttle {
             *last = Some(Instant::now());
         }
         due
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn text_stays_on_its_line() {
+        assert_eq!(
+            super::one_line(&"é\r\nERROR \x1b[2J"),
+            r"é\r\nERROR \u{1b}[2J"
+        );
     }
 }

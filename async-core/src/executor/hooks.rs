@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use super::Rejection;
-use crate::log;
+use crate::log::{self, one_line};
 use crate::sync::thread_local;
 use crate::task::{Decoration, Failure, TaskError, TaskErrorKind};
 use crate::unwind::{catch, contain};
@@ -67,11 +67,15 @@ thread_local! {
 impl Hooks {
     pub(crate) fn failed(&self, failure: Failure) {
         if self.on_failure.is_empty() || IN_FAILURE_HOOK.with(|inside| inside.replace(true)) {
-            log::error!("{failure}");
+            log::error!("{}", one_line(&failure));
         } else {
             for hook in &self.on_failure {
                 if let Err(panic) = catch(|| hook(&failure)) {
-                    log::error!("{failure} (and the failure handler panicked: {panic})");
+                    log::error!(
+                        "{} (and the failure handler panicked: {})",
+                        one_line(&failure),
+                        one_line(&panic)
+                    );
                 }
             }
             IN_FAILURE_HOOK.with(|inside| inside.set(false));

@@ -15,7 +15,7 @@ pub(crate) trait Host: Send + Sync {
     fn timer(&self) -> Option<&Handle>;
 
     fn report(&self, failure: Failure) {
-        crate::log::error!("{failure}");
+        crate::log::error!("{}", crate::log::one_line(&failure));
     }
 
     /// Called once for each call, before its handle resolves.
