@@ -1,0 +1,178 @@
+//! Reads the attribute's options and the function under it.
+
+use std::time::Duration;
+
+use proc_macro2::{Ident, TokenStream, TokenTree};
+use syn::ext::IdentExt;
+use syn::parse::{ParseStream, Parser};
+use syn::{Attribute, LitStr, Meta, Result, ReturnType, Token, Type, parse_quote};
+
+use super::inputs::Input;
+use crate::errors::Errors;
+use crate::function::{Function, is_attribute};
+use crate::options::{self, Entry, Spec};
+use crate::run_options::{self, EXECUTOR, RETRY, Retry, TIMEOUT};
+use crate::runtime::{CRATE, Runtime};
+use crate::types;
+
+const OPTIONS: &[Spec] = &[
+    EXECUTOR,
+    TIMEOUT,
+    RETRY,
+    Spec::new("args", "args(user, order)"),
+    Spec::new("skip", "skip"),
+    CRATE,
+];
+
+/// Leads the options that an `impl` block hands to a method.
+const INHERITED: &str = "__inherited";
+
+#[derive(Default)]
+pub(super) struct Options {
+    pub(super) executor: Option<LitStr>,
+    pub(super) timeout: Option<Duration>,
+    pub(super) retry: Option<(TokenTree, Retry)>,
+    pub(super) args: Vec<Ident>,
+    pub(super) skip: Option<TokenTree>,
+    pub(super) runtime: Runtime,
+    /// Whether they were written on the `impl` block, and so for several methods at once.
+    pub(super) inherited: bool,
+    /// The entries that were read without a mistake.
+    sound: Vec<Entry>,
+}
+
+impl Options {
+    pub(super) fn parse(tokens: TokenStream, errors: &mut Errors) -> Self {
+        let mut this = Self {
+            inherited: is_inherited(&tokens),
+            ..Self::default()
+        };
+        let tokens = tokens.into_iter().skip(this.inherited.into()).collect();
+        // The block has already reported the mistakes in what it hands down.
+        let errors = if this.inherited {
+            &mut Errors::default()
+        } else {
+            errors
+        };
+        for entry in options::parse(tokens, OPTIONS, errors) {
+            let read = this.read(&entry, errors);
+            if errors.check(read).is_some() {
+                this.sound.push(entry);
+            }
+        }
+        let is_moot = |entry: &&Entry| !matches!(entry.spec.name, "skip" | "crate");
+        if this.skip.is_some()
+            && let Some(moot) = this.sound.iter().find(is_moot)
+        {
+            let name = moot.spec.name;
+            errors.at(
+                moot,
+                format!("`skip` leaves the method as it is, so `{name}` has no effect; remove one"),
+            );
+        }
+        this
+    }
+
+    fn read(&mut self, entry: &Entry, errors: &mut Errors) -> Result<()> {
+        let key = entry.key.clone();
+        match entry.spec.name {
+            "executor" => self.executor = Some(run_options::executor(entry)?),
+            "timeout" => self.timeout = Some(run_options::timeout(entry)?),
+            "retry" => self.retry = run_options::retry(entry, errors).map(|retry| (key, retry)),
+            "args" => self.args = argument_names(entry, errors)?,
+            "skip" => self.skip = entry.flag()?.then_some(key),
+            _ => self.runtime = Runtime::parse(entry)?,
+        }
+        Ok(())
+    }
+
+    /// The attribute that gives these options of an `impl` block to one of its methods.
+    pub(super) fn hand_down(&self) -> Attribute {
+        let (runtime, marker) = (&self.runtime, quote::format_ident!("{INHERITED}"));
+        let entries = self.sound.iter().filter(|entry| entry.spec.name != "skip");
+        parse_quote!(#[#runtime::async_task(#marker #(, #entries)*)])
+    }
+}
+
+fn is_inherited(options: &TokenStream) -> bool {
+    let first = options.clone().into_iter().next();
+    matches!(first, Some(TokenTree::Ident(word)) if word == INHERITED)
+}
+
+fn argument_names(entry: &Entry, errors: &mut Errors) -> Result<Vec<Ident>> {
+    let parser = |input: ParseStream| input.parse_terminated(Ident::parse_any, Token![,]);
+    let written = parser
+        .parse2(entry.list()?)
+        .map_err(|_| entry.malformed())?;
+    if written.is_empty() {
+        return Err(entry.error(entry, "`args` names no argument"));
+    }
+    let mut names = Vec::new();
+    for name in written {
+        if names.contains(&name) {
+            errors.at(&name, format!("`{name}` is given twice; remove one"));
+        } else {
+            names.push(name);
+        }
+    }
+    Ok(names)
+}
+
+/// Removes the `#[async_task]` attributes still to come, which would wrap the function again.
+///
+/// The block's copy is always the last. That is how a method's own attribute wins even when it is
+/// imported under another name, or sits in a `cfg_attr`.
+pub(super) fn remove_rivals(attrs: &mut Vec<Attribute>, errors: &mut Errors) {
+    for rival in attrs.extract_if(.., |attr| is_attribute(attr, "async_task")) {
+        if !matches!(&rival.meta, Meta::List(list) if is_inherited(&list.tokens)) {
+            errors.at(
+                rival,
+                "`#[async_task]` is given twice; put all the options in one",
+            );
+        }
+    }
+}
+
+/// A function that is to become a task.
+pub(super) struct Task {
+    pub(super) options: Options,
+    pub(super) function: Function,
+    pub(super) inputs: Vec<Input>,
+    /// What the handle resolves to.
+    pub(super) output: Type,
+}
+
+impl Task {
+    pub(super) fn new(options: Options, function: Function) -> Self {
+        let inputs = function
+            .sig
+            .inputs
+            .iter()
+            .enumerate()
+            .map(Input::new)
+            .collect();
+        let output = match &function.sig.output {
+            ReturnType::Default => parse_quote!(()),
+            // `!` cannot be a type argument.
+            ReturnType::Type(_, ty) if matches!(types::peel(ty), Type::Never(_)) => {
+                parse_quote!(::core::convert::Infallible)
+            }
+            ReturnType::Type(_, ty) => (**ty).clone(),
+        };
+        Self {
+            options,
+            function,
+            inputs,
+            output,
+        }
+    }
+
+    /// The input that `args(name)` means.
+    pub(super) fn input(&self, name: &Ident) -> Option<&Input> {
+        self.inputs.iter().find(|input| input.is_called(name))
+    }
+
+    pub(super) fn is_async(&self) -> bool {
+        self.function.sig.asyncness.is_some()
+    }
+}

@@ -1,0 +1,158 @@
+//! Finds what keeps a function from being a task, and the options that do not fit it.
+
+use async_calendar::words;
+use proc_macro2::Ident;
+use quote::ToTokens;
+use syn::{FnArg, Receiver, Safety, Type};
+
+use super::parse::Task;
+use super::{borrows, inputs};
+use crate::errors::Errors;
+use crate::types;
+
+const OUTLIVES: &str = "a task outlives its call";
+
+/// The mistakes that leave no way to submit the body.
+pub(super) fn signature(task: &Task) -> Errors {
+    let sig = &task.function.sig;
+    let mut errors = Errors::default();
+    let or_skip = if task.options.inherited {
+        "\nto keep this method as it is, put `#[async_task(skip)]` on it"
+    } else {
+        ""
+    };
+    let mut refuse =
+        |tokens: &dyn ToTokens, message: &str| errors.at(tokens, format!("{message}{or_skip}"));
+
+    if let Some(token) = &sig.constness {
+        refuse(
+            token,
+            "a task runs on an executor, never at compile time; remove `const`",
+        );
+    }
+    if let Safety::Unsafe(token) = &sig.safety {
+        refuse(
+            token,
+            &format!(
+                "{OUTLIVES}, and so what the caller promised; remove `unsafe`, and use an `unsafe` block in the body"
+            ),
+        );
+    }
+    if let Some(abi) = &sig.abi {
+        refuse(
+            abi,
+            "foreign code cannot use a `TaskHandle`; remove `extern`, and call this task from an `extern` function",
+        );
+    }
+    if task.function.body.is_none() {
+        let output = types::display(&task.output);
+        let name = &sig.ident;
+        refuse(
+            name,
+            &format!(
+                "`#[async_task]` goes on the method in the trait's `impl`; here, declare \
+             `fn {name}(self: Arc<Self>, ..) -> TaskHandle<{output}>;` without it"
+            ),
+        );
+    }
+
+    let mut borrows_input = false;
+    for input in &sig.inputs {
+        match input {
+            FnArg::Receiver(receiver) => {
+                let Some(message) = receiver_mistake(receiver) else {
+                    continue;
+                };
+                refuse(receiver, &message);
+            }
+            FnArg::Typed(argument) => {
+                let Some(borrow) = borrows::find(&argument.ty) else {
+                    continue;
+                };
+                refuse(
+                    &borrow.tokens,
+                    &format!(
+                        "{OUTLIVES}, so it cannot borrow an argument; write {}",
+                        borrow.instead
+                    ),
+                );
+            }
+        }
+        borrows_input = true;
+    }
+    // A result that borrows from a borrowed input is the same mistake.
+    if !borrows_input && let Some(borrow) = borrows::find(&task.output) {
+        refuse(
+            &borrow.tokens,
+            &format!(
+                "a result outlives its task, so it cannot borrow; write {}",
+                borrow.instead
+            ),
+        );
+    }
+    errors
+}
+
+fn receiver_mistake(receiver: &Receiver) -> Option<String> {
+    let ty = inputs::type_of(receiver);
+    borrows::find(&ty)?;
+    match ty {
+        Type::Reference(reference) if reference.mutability.is_some() => Some(format!(
+            "{OUTLIVES}, so it cannot take `&mut self`; write `&self`, and keep what changes in a `Mutex` or an atomic"
+        )),
+        Type::Reference(reference)
+            if ["Self", "Arc"]
+                .iter()
+                .any(|name| types::is_named(&reference.elem, name)) =>
+        {
+            None
+        }
+        _ => Some(format!(
+            "{OUTLIVES}, so it cannot borrow this receiver; write `&self`, `self: Arc<Self>` or `self`"
+        )),
+    }
+}
+
+/// Removes the options that do not fit the function. That is a mistake only in its own attribute:
+/// an `impl` block's options apply to the methods that they fit.
+pub(super) fn options(task: &mut Task, errors: &mut Errors) {
+    let errors = if task.options.inherited {
+        &mut Errors::default()
+    } else {
+        errors
+    };
+
+    let returns_nothing =
+        matches!(types::peel(&task.output), Type::Tuple(tuple) if tuple.elems.is_empty());
+    if let Some((key, _)) = task.options.retry.take_if(|_| returns_nothing) {
+        errors.at(key, "only a returned `Err` is retried, and this function returns nothing; return a `Result`, or remove `retry`");
+    }
+
+    for name in std::mem::take(&mut task.options.args) {
+        if task.input(&name).is_some() {
+            task.options.args.push(name);
+        } else {
+            errors.at(&name, no_such_argument(task, &name));
+        }
+    }
+}
+
+fn no_such_argument(task: &Task, name: &Ident) -> String {
+    let names = Vec::from_iter(
+        task.inputs
+            .iter()
+            .filter_map(|input| Some(input.name.as_ref()?.to_string())),
+    );
+    let fix = match words::closest(&name.to_string(), names.iter().map(String::as_str)) {
+        Some(meant) => format!("did you mean `{meant}`?"),
+        None if names.len() < task.inputs.len() => {
+            "to report a pattern, give the whole argument a name".to_owned()
+        }
+        None if names.is_empty() => "remove `args`".to_owned(),
+        None => format!("choose from `{}`", names.join("`, `")),
+    };
+    format!(
+        "`{}` has no argument `{name}`; {fix}",
+        task.function.sig.ident
+    )
+}

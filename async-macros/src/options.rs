@@ -1,0 +1,206 @@
+//! Splits `name = value, name(..), name` into entries, and refuses unknown and repeated names.
+
+use async_calendar::words;
+use proc_macro2::{Delimiter, Ident, TokenStream, TokenTree};
+use quote::ToTokens;
+use syn::{Error, Expr, Lit, Result};
+
+use crate::errors::Errors;
+
+/// One option that a list may hold.
+pub(crate) struct Spec {
+    pub(crate) name: &'static str,
+    /// A correct use, which messages show.
+    pub(crate) example: &'static str,
+    /// What Spring calls it, where that is no near spelling of `name`.
+    pub(crate) spring: &'static [&'static str],
+}
+
+impl Spec {
+    pub(crate) const fn new(name: &'static str, example: &'static str) -> Self {
+        Self {
+            name,
+            example,
+            spring: &[],
+        }
+    }
+
+    pub(crate) const fn in_spring(self, spring: &'static [&'static str]) -> Self {
+        Self { spring, ..self }
+    }
+}
+
+/// One option as the user wrote it. As tokens, all of it.
+pub(crate) struct Entry {
+    pub(crate) spec: &'static Spec,
+    /// The name, or the literal that stands alone.
+    pub(crate) key: TokenTree,
+    written: Vec<TokenTree>,
+    form: Form,
+}
+
+enum Form {
+    Word,
+    Value(TokenStream),
+    List(TokenStream),
+    Malformed,
+}
+
+/// Reads a list of options. A literal that stands alone is the value of the first of `specs`.
+///
+/// A misspelt name is an error, but its entry is kept, so that no second message calls it missing.
+pub(crate) fn parse(
+    tokens: TokenStream,
+    specs: &'static [Spec],
+    errors: &mut Errors,
+) -> Vec<Entry> {
+    let mut entries = Vec::<Entry>::new();
+    for written in split_at_commas(tokens) {
+        let Some(entry) = read_entry(written, specs, errors) else {
+            continue;
+        };
+        let name = entry.spec.name;
+        if entries.iter().any(|earlier| earlier.spec.name == name) {
+            errors.at(&entry.key, format!("`{name}` is given twice; remove one"));
+        } else {
+            entries.push(entry);
+        }
+    }
+    entries
+}
+
+/// The non-empty runs of tokens between commas.
+pub(crate) fn split_at_commas(tokens: TokenStream) -> Vec<Vec<TokenTree>> {
+    let tokens = Vec::from_iter(tokens);
+    let runs = tokens.split(|token| is_punct(token, ','));
+    runs.filter(|run| !run.is_empty())
+        .map(<[_]>::to_vec)
+        .collect()
+}
+
+pub(crate) fn is_punct(token: &TokenTree, wanted: char) -> bool {
+    matches!(token, TokenTree::Punct(punct) if punct.as_char() == wanted)
+}
+
+fn read_entry(
+    mut written: Vec<TokenTree>,
+    specs: &'static [Spec],
+    errors: &mut Errors,
+) -> Option<Entry> {
+    // `macro_rules!` wraps a `$option:meta` or a `$name:literal` in an invisible group.
+    while let [TokenTree::Group(group)] = &written[..]
+        && group.delimiter() == Delimiter::None
+    {
+        written = Vec::from_iter(group.stream());
+    }
+    let (key, rest) = written.split_first()?;
+    let (spec, form) = match key {
+        TokenTree::Ident(name) => (look_up(name, specs, errors)?, Form::of(rest)),
+        TokenTree::Literal(_) if rest.is_empty() => {
+            (specs.first()?, Form::Value(key.clone().into()))
+        }
+        _ => {
+            let example = specs.first()?.example;
+            errors.at(key, format!("expected an option, such as `{example}`"));
+            return None;
+        }
+    };
+    Some(Entry {
+        spec,
+        key: key.clone(),
+        written,
+        form,
+    })
+}
+
+fn look_up(key: &Ident, specs: &'static [Spec], errors: &mut Errors) -> Option<&'static Spec> {
+    let name = key.to_string();
+    let named = |name: &str| specs.iter().find(|spec| spec.name == name);
+    if let Some(spec) = named(&name) {
+        return Some(spec);
+    }
+    let folded = words::fold(&name);
+    let meant = specs
+        .iter()
+        .find(|spec| {
+            let mut spellings = spec.spring.iter().chain([&spec.name]);
+            spellings.any(|spelling| words::fold(spelling) == folded)
+        })
+        .or_else(|| named(words::closest(&name, specs.iter().map(|spec| spec.name))?));
+    let fix = match meant {
+        Some(spec) => format!("did you mean `{}`?", spec.name),
+        None => {
+            let names = Vec::from_iter(specs.iter().map(|spec| format!("`{}`", spec.name)));
+            format!("the options are {}", names.join(", "))
+        }
+    };
+    errors.at(key, format!("unknown option `{name}`; {fix}"));
+    meant
+}
+
+impl Form {
+    fn of(after_name: &[TokenTree]) -> Self {
+        match after_name {
+            [] => Self::Word,
+            [TokenTree::Group(list)] if list.delimiter() == Delimiter::Parenthesis => {
+                Self::List(list.stream())
+            }
+            [equals, value @ ..] if is_punct(equals, '=') && !value.is_empty() => {
+                Self::Value(value.iter().cloned().collect())
+            }
+            _ => Self::Malformed,
+        }
+    }
+}
+
+impl Entry {
+    /// What follows `name =`.
+    pub(crate) fn value(&self) -> Result<Expr> {
+        let Form::Value(tokens) = &self.form else {
+            return Err(self.malformed());
+        };
+        let mut value = syn::parse2(tokens.clone()).map_err(|_| self.malformed())?;
+        while let Expr::Group(group) = value {
+            value = *group.expr;
+        }
+        Ok(value)
+    }
+
+    /// What `name(..)` holds. The name alone is an empty list.
+    pub(crate) fn list(&self) -> Result<TokenStream> {
+        match &self.form {
+            Form::List(tokens) => Ok(tokens.clone()),
+            Form::Word => Ok(TokenStream::new()),
+            Form::Value(_) | Form::Malformed => Err(self.malformed()),
+        }
+    }
+
+    /// `name` alone, or `name = true` or `false`.
+    pub(crate) fn flag(&self) -> Result<bool> {
+        if matches!(self.form, Form::Word) {
+            return Ok(true);
+        }
+        if let Expr::Lit(literal) = self.value()?
+            && let Lit::Bool(flag) = literal.lit
+        {
+            return Ok(flag.value);
+        }
+        Err(self.malformed())
+    }
+
+    /// An error on `tokens` that states `problem` and shows a correct use of the option.
+    pub(crate) fn error(&self, tokens: impl ToTokens, problem: &str) -> Error {
+        let example = self.spec.example;
+        Error::new_spanned(tokens, format!("{problem}; write it like `{example}`"))
+    }
+
+    pub(crate) fn malformed(&self) -> Error {
+        self.error(self, &format!("malformed `{}`", self.spec.name))
+    }
+}
+
+impl ToTokens for Entry {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        tokens.extend(self.written.iter().cloned());
+    }
+}
