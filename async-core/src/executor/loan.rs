@@ -1,6 +1,6 @@
 //! A slot that a waiting task lends to the calls it waits for.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 
 use crate::sync::Mutex;
@@ -22,6 +22,8 @@ struct Terms {
     out: bool,
     /// Calls that the lender also waits for, which get the slot one after another.
     next: VecDeque<Arc<dyn Call>>,
+    /// The addresses in `next`, since a lender offers a call again each time that it polls it.
+    listed: HashSet<usize>,
     /// The lender's own slot, if its task ended first.
     bequest: Option<Slot>,
 }
@@ -40,11 +42,7 @@ impl Loan {
         if !std::mem::replace(&mut terms.out, true) {
             return Some(call);
         }
-        if !terms
-            .next
-            .back()
-            .is_some_and(|last| Arc::ptr_eq(last, &call))
-        {
+        if terms.listed.insert(Arc::as_ptr(&call).addr()) {
             terms.next.push_back(call);
         }
         None
@@ -53,6 +51,7 @@ impl Loan {
     pub(super) fn sequel(&self) -> Sequel {
         let mut terms = self.0.lock();
         while let Some(call) = terms.next.pop_front() {
+            terms.listed.remove(&Arc::as_ptr(&call).addr());
             if call.header().phase().is_queued() {
                 return Sequel::Run(call);
             }

@@ -70,14 +70,8 @@ impl Watch {
     }
 
     fn check_queue(&mut self, progressed: bool) {
-        let Pool {
-            name,
-            monitor,
-            ledger,
-            crew,
-            ..
-        } = &*self.pool;
-        let queued = ledger.in_flight().saturating_sub(crew.slots_taken());
+        let Pool { name, monitor, .. } = &*self.pool;
+        let queued = self.pool.load().queued as u64;
         let limits = self.pool.limits();
         let filled = queued.saturating_mul(100).checked_div(limits.capacity);
         if filled >= Some(NEARLY_FULL_PERCENT) && monitor.nearly_full.allows() {

@@ -1,5 +1,6 @@
 //! A snapshot of one executor.
 
+use super::pool::Pool;
 use super::{Executor, Percentiles};
 use crate::sync::atomic::Ordering::Relaxed;
 use crate::task::Outcome;
@@ -55,22 +56,37 @@ impl ExecutorStats {
     }
 }
 
-impl Executor {
-    /// The executor's figures now. They stay readable after the app has shut down.
-    pub fn stats(&self) -> ExecutorStats {
-        let pool = &self.pool;
-        let (queue_wait, run_time) = pool.sampler.percentiles();
-        let running = pool.running().len();
-        let on_callers = pool
+pub(super) struct Load {
+    running: usize,
+    pub(super) queued: usize,
+}
+
+impl Pool {
+    pub(super) fn load(&self) -> Load {
+        let running = self.running().len();
+        let on_callers = self
             .seats
             .lock()
             .iter()
             .filter(|(_, seat)| seat.is_caller())
             .count();
+        let admitted = running.saturating_sub(on_callers);
+        Load {
+            running,
+            queued: (self.ledger.in_flight() as usize).saturating_sub(admitted),
+        }
+    }
+}
+
+impl Executor {
+    /// The executor's figures now. They stay readable after the app has shut down.
+    pub fn stats(&self) -> ExecutorStats {
+        let pool = &self.pool;
+        let (queue_wait, run_time) = pool.sampler.percentiles();
+        let Load { running, queued } = pool.load();
         ExecutorStats {
             running,
-            queued: (pool.ledger.in_flight() as usize)
-                .saturating_sub(running.saturating_sub(on_callers)),
+            queued,
             threads: pool.threads.count(),
             async_threads: pool.runtime.threads(),
             peak: pool.peak.load(Relaxed) as usize,

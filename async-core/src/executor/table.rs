@@ -147,7 +147,7 @@ impl Executors {
 
     /// What a drain is waiting for.
     pub(crate) fn unfinished(&self) -> Vec<Unfinished> {
-        let of = |executor: &Executor| Unfinished::of(&executor.pool, executor.stats().queued);
+        let of = |executor: &Executor| Unfinished::of(&executor.pool, executor.pool.load().queued);
         self.iter().map(of).filter(Unfinished::is_any).collect()
     }
 
