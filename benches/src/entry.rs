@@ -23,10 +23,17 @@ pub(crate) struct Entry<R> {
 
 impl<R: Race> Entry<R> {
     pub(crate) fn new(race: R) -> Self {
-        Self { race, slots: DEFAULT_SLOTS }
+        Self {
+            race,
+            slots: DEFAULT_SLOTS,
+        }
     }
 
-    pub(crate) fn pool<P: Pool>(self, name: &str, start: impl Fn(usize) -> Result<P> + 'static) -> Contestant {
+    pub(crate) fn pool<P: Pool>(
+        self,
+        name: &str,
+        start: impl Fn(usize) -> Result<P> + 'static,
+    ) -> Contestant {
         Contestant::new(name, move || self.race.run(&Arc::new(start(self.slots)?)))
     }
 
@@ -34,7 +41,12 @@ impl<R: Race> Entry<R> {
         self,
         function: impl Fn(Job) -> TaskHandle<u64> + Copy + Send + Sync + 'static,
     ) -> Contestant {
-        self.pool(OURS, move |slots| Ok(Ours { function, _app: pools::start_app(slots)? }))
+        self.pool(OURS, move |slots| {
+            Ok(Ours {
+                function,
+                _app: pools::start_app(slots)?,
+            })
+        })
     }
 
     pub(crate) fn spawn_blocking(self) -> Contestant {
@@ -42,7 +54,9 @@ impl<R: Race> Entry<R> {
     }
 
     pub(crate) fn spinning_spawn_blocking(self) -> Contestant {
-        self.pool("spinning on spawn_blocking", |slots| pools::spawn_blocking(slots).map(Spinning))
+        self.pool("spinning on spawn_blocking", |slots| {
+            pools::spawn_blocking(slots).map(Spinning)
+        })
     }
 
     pub(crate) fn limited_spawn(self) -> Contestant {
@@ -65,7 +79,10 @@ impl<R: Race> Entry<R> {
     pub(crate) fn java(self, twin: &str, numbers: &[usize]) -> [Contestant; 2] {
         let numbers: Vec<_> = numbers.iter().map(usize::to_string).collect();
         [(jvm::SPRING, "spring"), (jvm::JDK, "jdk")].map(|(name, word)| {
-            jvm::contestant(name, format!("{twin} {word} {} {}", self.slots, numbers.join(" ")))
+            jvm::contestant(
+                name,
+                format!("{twin} {word} {} {}", self.slots, numbers.join(" ")),
+            )
         })
     }
 }

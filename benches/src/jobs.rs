@@ -30,7 +30,9 @@ pub(crate) fn busy<const MICROS: u64>() -> u64 {
 }
 
 fn compute(steps: u64) {
-    black_box((0..steps).fold(black_box(1_u64), |x, _| (x ^ (x >> 7)).wrapping_mul(0x9E37_79B9)));
+    black_box((0..steps).fold(black_box(1_u64), |x, _| {
+        (x ^ (x >> 7)).wrapping_mul(0x9E37_79B9)
+    }));
 }
 
 /// One counter for each thread, near enough, so that counting adds no contention.

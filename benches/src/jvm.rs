@@ -39,7 +39,12 @@ impl Jvm {
         }
         let mut process = Command::new("java")
             // The throughput collector, on a heap that never has to grow.
-            .args(["-XX:+UseParallelGC", "-Xms1g", "-Xmx1g", "-XX:+AlwaysPreTouch"])
+            .args([
+                "-XX:+UseParallelGC",
+                "-Xms1g",
+                "-Xmx1g",
+                "-XX:+AlwaysPreTouch",
+            ])
             .args(["-cp", &jars.join(":")])
             .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/java/Peers.java"))
             .stdin(Stdio::piped())
@@ -72,10 +77,16 @@ impl Jvm {
 
 /// A contestant whose trial is one command to the shared JVM.
 pub(crate) fn contestant(name: &str, command: String) -> Contestant {
-    static SHARED: LazyLock<Result<Mutex<Jvm>, Unavailable>> = LazyLock::new(|| Jvm::start().map(Mutex::new));
+    static SHARED: LazyLock<Result<Mutex<Jvm>, Unavailable>> =
+        LazyLock::new(|| Jvm::start().map(Mutex::new));
     let trial = move || {
         let jvm = SHARED.as_ref().map_err(Clone::clone)?;
-        jvm.lock().map_err(|_| anyhow!("a trial panicked"))?.ask(&command)
+        jvm.lock()
+            .map_err(|_| anyhow!("a trial panicked"))?
+            .ask(&command)
     };
-    Contestant { remote: true, ..Contestant::new(name, trial) }
+    Contestant {
+        remote: true,
+        ..Contestant::new(name, trial)
+    }
 }

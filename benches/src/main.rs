@@ -10,6 +10,7 @@ mod pools;
 mod races;
 mod report;
 mod runner;
+mod scaling;
 mod system;
 mod workload;
 mod workloads;

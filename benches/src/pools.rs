@@ -45,8 +45,14 @@ pub(crate) async fn async_fn(job: Job) -> u64 {
 
 /// An app with default settings, apart from its size.
 pub(crate) fn start_app(slots: usize) -> Result<App> {
-    let config = ExecutorConfig::new().core_size(slots);
-    Ok(App::builder().config_str("").executor("default", config).start()?)
+    start_app_with(ExecutorConfig::new().core_size(slots))
+}
+
+pub(crate) fn start_app_with(config: ExecutorConfig) -> Result<App> {
+    Ok(App::builder()
+        .config_str("")
+        .executor("default", config)
+        .start()?)
 }
 
 /// A running app, and the annotated function to call.
@@ -71,7 +77,9 @@ impl<F: Fn(Job) -> TaskHandle<u64> + Send + Sync + 'static> Pool for Ours<F> {
 /// A runtime that runs `slots` closures at once, and has as many workers as ours would.
 pub(crate) fn tokio_runtime(slots: usize) -> Result<Runtime> {
     let mut builder = Builder::new_multi_thread();
-    builder.worker_threads(slots.min(cores())).max_blocking_threads(slots);
+    builder
+        .worker_threads(slots.min(cores()))
+        .max_blocking_threads(slots);
     Ok(builder.enable_all().build()?)
 }
 
@@ -102,7 +110,10 @@ fn tokio_pool(
     slots: usize,
     spawn: impl Fn(&Runtime, Job) -> JoinHandle<u64> + Send + Sync + 'static,
 ) -> Result<impl TokioPool> {
-    Ok(Tokio { spawn, runtime: tokio_runtime(slots)? })
+    Ok(Tokio {
+        spawn,
+        runtime: tokio_runtime(slots)?,
+    })
 }
 
 pub(crate) fn spawn_blocking(slots: usize) -> Result<impl TokioPool> {
@@ -182,7 +193,9 @@ impl<E: Execute> Pool for WithChannel<E> {
 }
 
 pub(crate) fn rayon(slots: usize) -> Result<impl Pool> {
-    Ok(WithChannel(rayon::ThreadPoolBuilder::new().num_threads(slots).build()?))
+    Ok(WithChannel(
+        rayon::ThreadPoolBuilder::new().num_threads(slots).build()?,
+    ))
 }
 
 pub(crate) fn threadpool(slots: usize) -> Result<impl Pool> {

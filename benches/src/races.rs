@@ -48,7 +48,12 @@ struct Stopwatch {
 impl Stopwatch {
     fn new(time: Duration) -> Self {
         let warm_at = Instant::now() + time / 4;
-        Self { warm_at, end: warm_at + time, last: None, laps: Vec::new() }
+        Self {
+            warm_at,
+            end: warm_at + time,
+            last: None,
+            laps: Vec::new(),
+        }
     }
 
     /// Ends a lap, and says whether another is wanted.
@@ -89,7 +94,10 @@ impl Burst {
     pub(crate) const TIMED: usize = 2;
 
     fn on_threads(self, pool: &impl Pool) -> Result<Duration> {
-        let (calls, all_ended) = (Self::CALLS / self.callers, jobs::ended() + Self::CALLS as u64);
+        let (calls, all_ended) = (
+            Self::CALLS / self.callers,
+            jobs::ended() + Self::CALLS as u64,
+        );
         let line = Barrier::new(self.callers);
         let caller = || {
             line.wait();
@@ -103,7 +111,9 @@ impl Burst {
         };
         let starts = thread::scope(|scope| {
             let callers: Vec<_> = (0..self.callers).map(|_| scope.spawn(caller)).collect();
-            let starts = callers.into_iter().map(|each| each.join().expect("a caller panicked"));
+            let starts = callers
+                .into_iter()
+                .map(|each| each.join().expect("a caller panicked"));
             starts.collect::<Result<Vec<_>>>()
         })?;
         if self.style == Style::Detached {
@@ -163,7 +173,9 @@ pub(crate) struct FanOut {
 
 impl Race for FanOut {
     fn run(self, pool: &Arc<impl Pool>) -> Result<Figures> {
-        Ok(vec![median_micros(LOOP_TIME, || fan_out(&**pool, self.job, self.calls))?])
+        Ok(vec![median_micros(LOOP_TIME, || {
+            fan_out(&**pool, self.job, self.calls)
+        })?])
     }
 }
 

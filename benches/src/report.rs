@@ -25,14 +25,29 @@ impl Tally {
 
 impl fmt::Display for Tally {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "Targets met: {} of {}.", self.met, self.met + self.missed.len())?;
-        self.missed.iter().try_for_each(|what| write!(f, "\n- Missed: {what}"))
+        writeln!(
+            f,
+            "Targets met: {} of {}.",
+            self.met,
+            self.met + self.missed.len()
+        )?;
+        self.missed
+            .iter()
+            .try_for_each(|what| write!(f, "\n- Missed: {what}"))
     }
 }
 
 pub(crate) fn list(workload: &Workload) {
-    let names: Vec<_> = workload.contestants.iter().map(|each| &*each.name).collect();
-    let note = if workload.opt_in { " (only by filter)" } else { "" };
+    let names: Vec<_> = workload
+        .contestants
+        .iter()
+        .map(|each| &*each.name)
+        .collect();
+    let note = if workload.opt_in {
+        " (only by filter)"
+    } else {
+        ""
+    };
     println!("{}{note}: {}", workload.name, names.join(" | "));
 }
 
@@ -74,7 +89,9 @@ pub(crate) fn rows(workload: &Workload, all: &[Trials], tally: &mut Tally) {
                 }
             }
             let [least, median, most] = [least, median, most].map(short);
-            println!("| `{name}` | {who} | {median} {unit} | {least}–{most} | {ratio} | {target} | {met} |");
+            println!(
+                "| `{name}` | {who} | {median} {unit} | {least}–{most} | {ratio} | {target} | {met} |"
+            );
         }
     }
 }

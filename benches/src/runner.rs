@@ -20,7 +20,9 @@ pub(crate) fn measure(workload: &Workload, length: Length) -> Result<Vec<Trials>
         // The order rotates, so that nobody always runs first.
         for index in (0..count).map(|turn| (turn + round) % count) {
             let contestant = &workload.contestants[index];
-            let Ok(trials) = &mut all[index] else { continue };
+            let Ok(trials) = &mut all[index] else {
+                continue;
+            };
             let name = format!("{}@{}", workload.name, contestant.name);
             let figures = if workload.isolated && !contestant.remote {
                 in_child(&name)
@@ -46,8 +48,15 @@ pub(crate) fn measure(workload: &Workload, length: Length) -> Result<Vec<Trials>
 
 fn in_child(name: &str) -> Result<Figures> {
     let mut child = Command::new(std::env::current_exe()?);
-    let output = child.args([TRIAL, name]).stderr(Stdio::inherit()).output()?;
-    ensure!(output.status.success(), "the trial ended with {}", output.status);
+    let output = child
+        .args([TRIAL, name])
+        .stderr(Stdio::inherit())
+        .output()?;
+    ensure!(
+        output.status.success(),
+        "the trial ended with {}",
+        output.status
+    );
     parse_figures(str::from_utf8(&output.stdout)?)
 }
 

@@ -16,7 +16,9 @@ pub(crate) fn cores() -> usize {
 pub(crate) fn describe() -> Result<String> {
     Ok(format!(
         "{}, {} cores, {} GiB, Linux {}. \"Ours is\" says how many times better our median is.",
-        CpuInfo::current()?.model_name(0).unwrap_or(std::env::consts::ARCH),
+        CpuInfo::current()?
+            .model_name(0)
+            .unwrap_or(std::env::consts::ARCH),
         cores(),
         Meminfo::current()?.mem_total >> 30,
         std::fs::read_to_string("/proc/sys/kernel/osrelease")?.trim(),

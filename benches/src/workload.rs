@@ -27,12 +27,19 @@ pub(crate) struct Metric {
 impl Metric {
     /// More is better.
     pub(crate) const fn rate(unit: &'static str) -> Self {
-        Self { more_is_better: true, ..Self::cost(unit) }
+        Self {
+            more_is_better: true,
+            ..Self::cost(unit)
+        }
     }
 
     /// Less is better.
     pub(crate) const fn cost(unit: &'static str) -> Self {
-        Self { unit, more_is_better: false, limit: None }
+        Self {
+            unit,
+            more_is_better: false,
+            limit: None,
+        }
     }
 
     /// How many times better `ours` is than `theirs`.
@@ -84,12 +91,18 @@ impl Workload {
 
     /// Gives each trial a fresh process, whose memory and threads are all the trial's.
     pub(crate) fn isolated(self) -> Self {
-        Self { isolated: true, ..self }
+        Self {
+            isolated: true,
+            ..self
+        }
     }
 
     /// Runs only when a filter names it.
     pub(crate) fn opt_in(self) -> Self {
-        Self { opt_in: true, ..self }
+        Self {
+            opt_in: true,
+            ..self
+        }
     }
 }
 
@@ -105,8 +118,16 @@ pub(crate) struct Contestant {
 }
 
 impl Contestant {
-    pub(crate) fn new(name: impl Into<String>, trial: impl Fn() -> Result<Figures> + 'static) -> Self {
-        Self { name: name.into(), trial: Box::new(trial), targets: Vec::new(), remote: false }
+    pub(crate) fn new(
+        name: impl Into<String>,
+        trial: impl Fn() -> Result<Figures> + 'static,
+    ) -> Self {
+        Self {
+            name: name.into(),
+            trial: Box::new(trial),
+            targets: Vec::new(),
+            remote: false,
+        }
     }
 
     /// Sets the target of the next metric that has none.
@@ -140,5 +161,7 @@ pub(crate) fn quantile(values: &mut [f64], fraction: f64) -> f64 {
 
 /// Reads the figures that a child process printed.
 pub(crate) fn parse_figures(line: &str) -> Result<Figures> {
-    line.split_whitespace().map(|word| Ok(word.parse()?)).collect()
+    line.split_whitespace()
+        .map(|word| Ok(word.parse()?))
+        .collect()
 }

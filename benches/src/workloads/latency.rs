@@ -22,7 +22,10 @@ pub(super) fn group() -> Group {
 }
 
 fn fan_out() -> Workload {
-    let entry = Entry::new(FanOut { calls: 1000, job: jobs::tiny });
+    let entry = Entry::new(FanOut {
+        calls: 1000,
+        job: jobs::tiny,
+    });
     let [spring, jdk] = entry.java("fan-out", &[MILLIS, entry.race.calls]);
     let contestants = [
         entry.ours(plain_fn),
@@ -53,8 +56,16 @@ fn wait() -> Workload {
 fn awaited() -> [Workload; 2] {
     let entry = Entry::new(CallAndAwait);
     [
-        Workload::new("await/fn", &[TIME], [entry.ours(plain_fn), entry.spawn_blocking().target(2.0)]),
-        Workload::new("await/async", &[TIME], [entry.ours(async_fn), entry.bare_spawn()]),
+        Workload::new(
+            "await/fn",
+            &[TIME],
+            [entry.ours(plain_fn), entry.spawn_blocking().target(2.0)],
+        ),
+        Workload::new(
+            "await/async",
+            &[TIME],
+            [entry.ours(async_fn), entry.bare_spawn()],
+        ),
     ]
 }
 
@@ -64,6 +75,10 @@ fn sparse() -> [Workload; 2] {
     let peer = entry.spawn_blocking().target(1.0).target(1.0 / 1.25);
     [
         Workload::new("sparse/fn", metrics, [entry.ours(plain_fn), peer]),
-        Workload::new("sparse/async", metrics, [entry.ours(async_fn), entry.bare_spawn()]),
+        Workload::new(
+            "sparse/async",
+            metrics,
+            [entry.ours(async_fn), entry.bare_spawn()],
+        ),
     ]
 }

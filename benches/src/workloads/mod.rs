@@ -1,9 +1,12 @@
 //! Every benchmark. Each file gives one table.
 
+mod compile;
+mod cron;
 mod latency;
 mod memory;
 mod tcp;
 mod throughput;
+mod wide;
 mod work;
 
 use crate::workload::Group;
@@ -15,5 +18,8 @@ pub(crate) fn all() -> Vec<Group> {
         tcp::group(),
         work::group(),
         memory::group(),
+        wide::group(),
+        cron::group(),
+        compile::group(),
     ]
 }

@@ -24,7 +24,11 @@ pub(super) fn group() -> Group {
             let runtime = tokio_runtime(2 * connections)?;
             echo(connections, |end| runtime.spawn(converse(end)))
         });
-        Workload::new(format!("tcp/{connections}"), &[Metric::cost("µs")], [ours, tokio.target(1.0 / 1.1)])
+        Workload::new(
+            format!("tcp/{connections}"),
+            &[Metric::cost("µs")],
+            [ours, tokio.target(1.0 / 1.1)],
+        )
     });
     Group {
         title: "TCP echo inside tasks",
@@ -74,7 +78,11 @@ where
         for _ in 0..connections {
             let client = TcpStream::connect(listener.local_addr()?)?;
             let pair = [(listener.accept()?.0, false), (client, true)];
-            ends.extend(pair.map(|(stream, speaks_first)| End { stream, speaks_first, round_trips }));
+            ends.extend(pair.map(|(stream, speaks_first)| End {
+                stream,
+                speaks_first,
+                round_trips,
+            }));
         }
         let began = Instant::now();
         for task in ends.into_iter().map(&spawn).collect::<Vec<_>>() {

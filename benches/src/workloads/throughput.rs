@@ -9,10 +9,17 @@ const RATE: &[Metric] = &[Metric::rate("M/s")];
 
 pub(super) fn group() -> Group {
     let mut workloads = Vec::new();
-    for (style, word) in [(Style::Collected, "collected"), (Style::Detached, "detached")] {
+    for (style, word) in [
+        (Style::Collected, "collected"),
+        (Style::Detached, "detached"),
+    ] {
         workloads.extend(shapes(style).map(|entry| plain(word, entry)));
     }
-    for (style, word) in [(Style::Collected, "collected"), (Style::Detached, "detached"), (Style::Awaited, "awaited")] {
+    for (style, word) in [
+        (Style::Collected, "collected"),
+        (Style::Detached, "detached"),
+        (Style::Awaited, "awaited"),
+    ] {
         workloads.extend(shapes(style).map(|entry| asynchronous(word, entry)));
     }
     Group {
@@ -26,7 +33,10 @@ pub(super) fn group() -> Group {
 
 fn shapes(style: Style) -> impl Iterator<Item = Entry<Burst>> {
     let shapes = [(1, 2), (1, 8), (4, 2), (4, 8)].into_iter();
-    shapes.map(move |(callers, slots)| Entry { race: Burst { callers, style }, slots })
+    shapes.map(move |(callers, slots)| Entry {
+        race: Burst { callers, style },
+        slots,
+    })
 }
 
 fn plain(style: &str, entry: Entry<Burst>) -> Workload {
@@ -41,7 +51,11 @@ fn plain(style: &str, entry: Entry<Burst>) -> Workload {
         spring.target(2.0),
         jdk,
     ];
-    Workload::new(format!("fn/{style}/{callers}x{}", entry.slots), RATE, contestants)
+    Workload::new(
+        format!("fn/{style}/{callers}x{}", entry.slots),
+        RATE,
+        contestants,
+    )
 }
 
 fn asynchronous(style: &str, entry: Entry<Burst>) -> Workload {
@@ -50,5 +64,9 @@ fn asynchronous(style: &str, entry: Entry<Burst>) -> Workload {
         entry.limited_spawn().target(3.0),
         entry.bare_spawn().target(2.0),
     ];
-    Workload::new(format!("async/{style}/{}x{}", entry.race.callers, entry.slots), RATE, contestants)
+    Workload::new(
+        format!("async/{style}/{}x{}", entry.race.callers, entry.slots),
+        RATE,
+        contestants,
+    )
 }
