@@ -3,9 +3,11 @@
 use std::error::Error;
 use std::panic::Location;
 
-use crate::Inject;
 use crate::config::{Place, Problem};
+use crate::executor::Executors;
 use crate::inject::{Missing, Values};
+use crate::unwind::catch;
+use crate::{Failure, FailureKind, Inject};
 
 type Returned = Result<(), Box<dyn Error + Send + Sync>>;
 type Action = Box<dyn FnOnce() -> Returned + Send>;
@@ -13,7 +15,22 @@ type Action = Box<dyn FnOnce() -> Returned + Send>;
 /// A hook that has its values, and blocks until it is done.
 pub(super) struct Hook {
     pub(super) name: String,
-    pub(super) action: Action,
+    action: Action,
+}
+
+impl Hook {
+    /// Gives an `Err` or a panic to the failure handler.
+    pub(super) fn run(self, executors: &Executors) {
+        let (kind, cause) = match catch(self.action) {
+            Ok(Ok(())) => return,
+            Ok(Err(error)) => (FailureKind::Error, error),
+            Err(panic) => (
+                FailureKind::Panicked,
+                format!("it panicked: {panic}").into(),
+            ),
+        };
+        executors.report(Failure::new(&self.name, "shutdown", kind, cause));
+    }
 }
 
 pub(super) type Unbound = Box<dyn FnOnce(&Values) -> Result<Hook, Problem> + Send>;
@@ -86,5 +103,21 @@ impl<T, E: Into<Box<dyn Error + Send + Sync>>> Completion<()> for Result<T, E> {
 impl<F: Future<Output: Completion<Kind>>, Kind> Completion<(Kind,)> for F {
     fn complete(self) -> Returned {
         crate::task::block_on(self).complete()
+    }
+}
+
+/// Names `!`, which stable Rust allows only as a return type.
+pub trait Returns {
+    type Output;
+}
+
+impl<T> Returns for fn() -> T {
+    type Output = T;
+}
+
+/// For a hook that ends in `todo!()` or `process::exit`.
+impl Completion<[(); 0]> for <fn() -> ! as Returns>::Output {
+    fn complete(self) -> Returned {
+        self
     }
 }
