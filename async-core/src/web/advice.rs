@@ -1,0 +1,103 @@
+//! Answers an error with the user's mappers, page and JSON, none of which can break the response.
+
+use std::sync::Arc;
+
+use axum::extract::OriginalUri;
+use axum::http::header::{CONTENT_SECURITY_POLICY, VARY};
+use axum::http::{Method, Request, Uri};
+use axum::response::Response;
+
+use super::accept::{self, Wishes};
+use super::error::Answer;
+use super::incident::Incident;
+use super::json::{JSON, default_json};
+use super::page::{HTML, POLICY, default_page};
+use super::{Error, ErrorView};
+use crate::log::one_line;
+
+pub(super) type Mapper = Arc<dyn Fn(&Error) -> Option<Answer> + Send + Sync>;
+pub(super) type Renderer = Arc<dyn Fn(&ErrorView) -> Result<String, String> + Send + Sync>;
+
+#[derive(Clone, Default)]
+pub(super) struct Advice {
+    pub(super) mappers: Vec<Mapper>,
+    pub(super) page: Option<Renderer>,
+    pub(super) json: Option<Renderer>,
+}
+
+/// What an error's answer needs from the request, which the handler consumes.
+#[derive(Debug)]
+pub(super) struct Asked {
+    method: Method,
+    uri: Uri,
+    wishes: Wishes,
+}
+
+impl Asked {
+    pub(super) fn by<B>(request: &Request<B>) -> Self {
+        let original = request.extensions().get::<OriginalUri>();
+        Self {
+            method: request.method().clone(),
+            uri: original.map_or(request.uri(), |uri| &uri.0).clone(),
+            wishes: Wishes::of(request.headers()),
+        }
+    }
+
+    fn url(&self) -> String {
+        let url = self.uri.path_and_query();
+        url.map(ToString::to_string).unwrap_or_default()
+    }
+}
+
+impl Advice {
+    #[cold]
+    pub(super) fn answer(&self, incident: &Incident, asked: &Asked, response: &mut Response) {
+        let answer = self
+            .mapped(incident)
+            .unwrap_or_else(|| incident.answer.clone());
+        // A status that the handler set itself, as in `(StatusCode::BAD_GATEWAY, error)`, stands.
+        let status = match response.status() == incident.answer.status() {
+            true => answer.status(),
+            false => response.status(),
+        };
+        let view = ErrorView::new(status, answer, incident.id, asked.url());
+        incident.log(&view, Some((&asked.method, asked.uri.path())));
+
+        if asked.wishes.prefer_json() {
+            let json = render("the error JSON", self.json.as_ref(), &view);
+            view.fill(response, JSON, json.unwrap_or_else(|| default_json(&view)));
+        } else {
+            let page = render("the error page", self.page.as_ref(), &view).unwrap_or_else(|| {
+                response
+                    .headers_mut()
+                    .insert(CONTENT_SECURITY_POLICY, POLICY);
+                default_page(&view)
+            });
+            view.fill(response, HTML, page);
+        }
+        response.headers_mut().append(VARY, accept::VARY);
+    }
+
+    fn mapped(&self, incident: &Incident) -> Option<Answer> {
+        if incident.answer.is_public() {
+            return None;
+        }
+        let mut mappers = self.mappers.iter();
+        mappers.find_map(|map| guarded("an error mapper", || Ok(map(&incident.error)))?)
+    }
+}
+
+fn render(what: &str, renderer: Option<&Renderer>, view: &ErrorView) -> Option<String> {
+    renderer.and_then(|render| guarded(what, || render(view)))
+}
+
+/// Runs a user's `code`, and logs why if it gives nothing.
+pub(super) fn guarded<T>(what: &str, code: impl FnOnce() -> Result<T, String>) -> Option<T> {
+    let (verb, reason) = match crate::unwind::catch(code) {
+        Ok(Ok(value)) => return Some(value),
+        Ok(Err(error)) => ("failed", error),
+        Err(panic) => ("panicked", panic),
+    };
+    crate::log::error!("{what} {verb}: {}", one_line(&reason));
+    None
+}

@@ -1,0 +1,61 @@
+//! The hidden part of an error: its chain of causes, to search and to log.
+
+use std::any::Any;
+use std::error::Error;
+use std::io;
+
+use axum::BoxError;
+
+/// Ends the walk along a chain of causes that loops.
+const LONGEST_CHAIN: usize = 64;
+
+pub(super) enum Cause {
+    Boxed(BoxError),
+    /// Kept whole, because boxing it would hide its outermost error from downcasts.
+    Anyhow(anyhow::Error),
+}
+
+impl Cause {
+    pub(super) fn new(error: impl Into<BoxError> + 'static) -> Self {
+        let mut error = Some(error);
+        let any: &mut dyn Any = &mut error;
+        match any.downcast_mut().and_then(Option::take) {
+            Some(error) => Self::Anyhow(error),
+            None => Self::Boxed(error.expect("only the other arm takes it").into()),
+        }
+    }
+
+    fn chain(&self) -> impl Iterator<Item = &(dyn Error + 'static)> {
+        let outermost: &(dyn Error + 'static) = match self {
+            Self::Boxed(error) => &**error,
+            Self::Anyhow(error) => &**error,
+        };
+        std::iter::successors(Some(outermost), |&error| {
+            // The `source` of an `io::Error` skips the error that it wraps.
+            match error.downcast_ref().and_then(io::Error::get_ref) {
+                Some(wrapped) => Some(wrapped),
+                None => error.source(),
+            }
+        })
+        .take(LONGEST_CHAIN)
+    }
+
+    pub(super) fn find<E: Error + Send + Sync + 'static>(&self) -> Option<&E> {
+        let context = match self {
+            Self::Anyhow(error) => error.downcast_ref(),
+            Self::Boxed(_) => None,
+        };
+        context.or_else(|| self.chain().find_map(|error| error.downcast_ref()))
+    }
+
+    /// Every message in the chain, outermost first, but for those that a wrapper has quoted.
+    pub(super) fn text(&self) -> String {
+        let join = |text: String, next: String| match text.ends_with(&format!(": {next}")) {
+            false if text != next => format!("{text}: {next}"),
+            _ => text,
+        };
+        crate::unwind::catch(|| self.chain().map(ToString::to_string).reduce(join))
+            .unwrap_or_else(|panic| Some(format!("an error whose `Display` panicked: {panic}")))
+            .unwrap_or_default()
+    }
+}

@@ -1,0 +1,10 @@
+//! The feature `web`, over real loopback sockets.
+
+mod deferred;
+mod errors;
+mod handlers;
+mod layer;
+mod load;
+mod negotiation;
+mod server;
+mod shutdown;
