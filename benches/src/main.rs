@@ -3,6 +3,7 @@
 //! To add a workload, write a file in `workloads/` and name it in that module's list.
 
 mod entry;
+mod http;
 mod jobs;
 mod jvm;
 mod options;
@@ -33,6 +34,7 @@ fn main() -> Result<()> {
         Mode::Help => print!("{}", options::USAGE),
         Mode::List => workloads.for_each(report::list),
         Mode::Trial => workloads.try_for_each(runner::serve_parent)?,
+        Mode::Clients(orders) => http::be_crowd(&orders)?,
         Mode::Measure(length) => {
             ensure!(!cfg!(debug_assertions), "run the benchmarks with --release");
             println!("{}", system::describe()?);

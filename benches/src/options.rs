@@ -20,6 +20,9 @@ cargo run --release -p benches -- [OPTIONS] [FILTER...]
 /// Runs one trial of exactly `WORKLOAD@CONTESTANT` here, and prints its figures.
 pub(crate) const TRIAL: &str = "--trial";
 
+/// Takes `PORTxCOUNT`, and is the clients of a parent's loopback server.
+pub(crate) const CLIENTS: &str = "--clients";
+
 /// How long each workload is repeated.
 #[derive(Clone, Copy)]
 pub(crate) enum Length {
@@ -28,11 +31,11 @@ pub(crate) enum Length {
     Time(Duration),
 }
 
-#[derive(Clone, Copy)]
 pub(crate) enum Mode {
     Help,
     List,
     Trial,
+    Clients(String),
     Measure(Length),
 }
 
@@ -51,6 +54,8 @@ impl Options {
             Mode::Help
         } else if args.contains("--list") {
             Mode::List
+        } else if let Some(orders) = args.opt_value_from_str(CLIENTS)? {
+            Mode::Clients(orders)
         } else if args.contains(TRIAL) {
             Mode::Trial
         } else {

@@ -165,3 +165,22 @@ pub(crate) fn parse_figures(line: &str) -> Result<Figures> {
         .map(|word| Ok(word.parse()?))
         .collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_advantage_is_above_one_when_ours_is_better() {
+        assert_eq!(Metric::rate("").advantage(6.0, 2.0), 3.0);
+        assert_eq!(Metric::cost("").advantage(6.0, 3.0), 0.5);
+        assert_eq!(Metric::cost("").advantage(0.0, 0.0), 1.0);
+    }
+
+    #[test]
+    fn quantiles_go_by_rank() {
+        let mut values: Vec<_> = (0..=100).rev().map(f64::from).collect();
+        let found = [0.0, 0.5, 0.99, 1.0].map(|fraction| quantile(&mut values, fraction));
+        assert_eq!(found, [0.0, 50.0, 99.0, 100.0]);
+    }
+}

@@ -6,6 +6,7 @@ mod latency;
 mod memory;
 mod tcp;
 mod throughput;
+mod web;
 mod wide;
 mod work;
 
@@ -18,6 +19,7 @@ pub(crate) fn all() -> Vec<Group> {
         tcp::group(),
         work::group(),
         memory::group(),
+        web::group(),
         wide::group(),
         cron::group(),
         compile::group(),
