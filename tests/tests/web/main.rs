@@ -1,5 +1,6 @@
 //! The feature `web`, over real loopback sockets.
 
+mod cost;
 mod deferred;
 mod errors;
 mod handlers;
