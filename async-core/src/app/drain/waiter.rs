@@ -57,8 +57,15 @@ impl<'a> Waiter<'a> {
         let Err(reason) = self.wait(executors.idle(), self.limit(least), describe) else {
             return;
         };
-        let calls = self.cancel_calls();
+        let seen = executors.unfinished();
+        let is_cancelled = self.cancel_calls();
         let settled = block_until(executors.idle(), Some(AFTER_CANCEL)).is_some();
+        // Asked again, since workers add the calls that they had in hand.
+        let calls = if is_cancelled {
+            executors.close()
+        } else {
+            seen
+        };
         // With a timeout of zero, the wait may end on a worker that is merely going idle.
         if !(calls.is_empty() && settled) {
             self.give_up(reason).calls = calls;
@@ -66,16 +73,15 @@ impl<'a> Waiter<'a> {
     }
 
     /// Cancelling runs callbacks and failure handlers, which may need a lock that a stuck task holds.
-    fn cancel_calls(&mut self) -> Vec<Unfinished> {
+    fn cancel_calls(&mut self) -> bool {
         let executors = Arc::clone(&self.core.executors);
-        let seen = executors.unfinished();
         let closed = aside(move || {
             let _inside = executors.enter_inside();
-            executors.close()
+            executors.close();
         });
         self.need_another_signal();
         let describe = || "the failure handlers of the cancelled calls".into();
-        self.wait(closed, Some(GRACE), describe).unwrap_or(seen)
+        self.wait(closed, Some(GRACE), describe).is_ok()
     }
 
     /// Runs user code on a thread that can be left behind.
