@@ -26,11 +26,6 @@ impl Errors {
         result.map_err(|error| self.0.push(error)).ok()
     }
 
-    /// Takes out the last mistake, as its `compile_error!`.
-    pub(crate) fn pop(&mut self) -> Option<TokenStream> {
-        self.0.pop().map(Error::into_compile_error)
-    }
-
     pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -1,10 +1,14 @@
 //! Adds the `Send + 'static` bounds that a generic task needs, so that users need not write them.
 
+use std::collections::HashSet;
+
 use proc_macro2::{Ident, Span};
 use quote::ToTokens;
 use syn::visit::{self, Visit};
 use syn::visit_mut::{self, VisitMut};
-use syn::{FnArg, Signature, Type, TypeImplTrait, TypeParamBound, WherePredicate, parse_quote};
+use syn::{
+    FnArg, Signature, Type, TypeImplTrait, TypeParamBound, TypePath, WherePredicate, parse_quote,
+};
 
 use crate::types;
 
@@ -27,15 +31,20 @@ pub(super) fn add(sig: &mut Signature, output: &mut Type) {
         FnArg::Typed(argument) => Some((argument.attrs.is_empty(), &mut *argument.ty)),
         FnArg::Receiver(_) => None,
     });
-    let mut bounded = Vec::from_iter(parameters.iter().map(Ident::to_string));
+    let mut bounded = HashSet::<_>::from_iter(parameters.iter().map(Ident::to_string));
     for (is_certain, ty) in arguments.chain([(true, output)]) {
         BoundOpaque { is_shared: false }.visit_type_mut(ty);
+        if !is_certain {
+            continue;
+        }
         // `T: Send` is not enough for `Arc<T>` or `T::Item`.
-        if is_certain && mentions(ty, &parameters) && inferred(ty).is_none() {
-            let text = ty.to_token_stream().to_string();
-            if !bounded.contains(&text) {
-                bounded.push(text);
-                predicates.push(parse_quote!(#ty: ::core::marker::Send));
+        let mut parts = rooted_in(ty, &parameters);
+        if !parts.is_empty() && inferred(ty).is_none() {
+            parts.push(ty.clone());
+        }
+        for part in parts {
+            if bounded.insert(part.to_token_stream().to_string()) {
+                predicates.push(parse_quote!(#part: ::core::marker::Send));
             }
         }
     }
@@ -65,20 +74,29 @@ pub(super) fn inferred(ty: &Type) -> Option<Type> {
     infer.0.then_some(ty)
 }
 
-fn mentions(ty: &Type, parameters: &[Ident]) -> bool {
-    struct Search<'a>(&'a [Ident], bool);
+/// The parts of `ty` that are one of `parameters`, or an associated type of one.
+fn rooted_in(ty: &Type, parameters: &[Ident]) -> Vec<Type> {
+    struct Search<'a>(&'a [Ident], Vec<Type>);
 
     impl Visit<'_> for Search<'_> {
-        fn visit_path(&mut self, path: &syn::Path) {
-            self.1 |= path
-                .segments
-                .first()
-                .is_some_and(|first| self.0.contains(&first.ident));
-            visit::visit_path(self, path);
+        fn visit_type_path(&mut self, ty: &TypePath) {
+            let is_rooted = match &ty.qself {
+                Some(qself) => !rooted_in(&qself.ty, self.0).is_empty(),
+                None => ty
+                    .path
+                    .segments
+                    .first()
+                    .is_some_and(|first| self.0.contains(&first.ident)),
+            };
+            if is_rooted {
+                self.1.push(Type::Path(ty.clone()));
+            } else {
+                visit::visit_type_path(self, ty);
+            }
         }
     }
 
-    let mut search = Search(parameters, false);
+    let mut search = Search(parameters, Vec::new());
     search.visit_type(ty);
     search.1
 }

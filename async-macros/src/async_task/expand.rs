@@ -8,8 +8,7 @@ use syn::{FnArg, Signature, parse_quote};
 
 use super::inputs::{Input, Transfer};
 use super::parse::Task;
-use super::{bounds, rename_self};
-use crate::errors::Errors;
+use super::{borrows, bounds, rename_self};
 use crate::function::Function;
 use crate::runtime::{self, generated_at, relocate};
 
@@ -59,18 +58,26 @@ pub(super) fn task(task: &Task) -> TokenStream {
     let mut output = task.output.clone();
     bounds::add(&mut sig, &mut output);
     sig.output = returns_handle(task, output);
-    with_statements(task, sig, statements).into_token_stream()
+    let function = with_statements(task, sig, statements);
+    // Dropping the handle is how a task is detached.
+    quote!(#[allow(clippy::must_use_candidate)] #function)
 }
 
-/// Stands in for a function that cannot be a task. Its callers and its body are still checked, so
-/// the editor keeps working, but nothing is submitted, so `obstacles` are the only messages.
-pub(super) fn fallback(task: &Task, mut obstacles: Errors) -> TokenStream {
+/// Stands in for a function that cannot be a task. Its callers and its body still have their types
+/// checked, so the editor keeps working, but nothing is submitted, so no second message follows.
+pub(super) fn fallback(task: &Task) -> TokenStream {
+    // A getter that a block's attribute swept up is called as the plain method that it is.
+    if task.options.inherited && borrows::find(&task.output).is_some() {
+        return task.function.to_token_stream();
+    }
     let Transfer {
         in_call,
         in_task,
         renames_self,
         ..
     } = transfer(task, false);
+    // Borrows are not checked in code that cannot be reached.
+    let in_task = quote!(#in_task loop {});
     let attempt = attempt(
         task,
         &TokenStream::new(),
@@ -80,15 +87,13 @@ pub(super) fn fallback(task: &Task, mut obstacles: Errors) -> TokenStream {
     );
     let mut sig = signature(task, false);
     sig.output = returns_handle(task, &task.output);
-    if task.options.inherited
-        && let Some(failure) = obstacles.pop()
-    {
-        // Its callers may take it for a task or for a plain method. The type that the compiler
-        // gives a failed macro suits both.
-        sig.output = parse_quote!(-> #failure);
-    }
-    let function = with_statements(task, sig, quote!(#in_call let _ = #attempt; loop {}));
-    quote!(#obstacles #function)
+    let statements = quote! {
+        #in_call
+        #[allow(unreachable_code, unused_variables)]
+        let _ = #attempt;
+        loop {}
+    };
+    with_statements(task, sig, statements).into_token_stream()
 }
 
 fn transfer(task: &Task, retries: bool) -> Transfer {
@@ -189,8 +194,9 @@ fn attempt(
             tokens
         };
         // The extra statement keeps `unused_braces` off a body of one expression.
-        body.brace
-            .surround(&mut block, |block| block.extend(quote!({} #tokens)));
+        body.brace.surround(&mut block, |block| {
+            block.extend(quote!(let () = (); #tokens))
+        });
     }
     if !task.is_async() {
         return quote_spanned!(span=> move || -> #output { #per_attempt #in_task #block });

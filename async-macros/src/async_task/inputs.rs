@@ -156,7 +156,13 @@ impl Input {
                 quote!(let #alias = &#owner;)
             }
             Kind::Argument { pattern, lints } => {
-                let bind = quote!(#(#cfgs)* #(#lints)* let #pattern);
+                // The pattern is the user's, so Clippy would blame them for the `let`.
+                let rebinding = quote!(
+                    clippy::no_effect_underscore_binding,
+                    clippy::shadow_reuse,
+                    clippy::shadow_same
+                );
+                let bind = quote!(#(#cfgs)* #[allow(#rebinding)] #(#lints)* let #pattern);
                 match &**pattern {
                     Pat::Ident(plain) if plain.by_ref.is_none() && plain.subpat.is_none() => {
                         quote!(#bind = #variable;)
@@ -169,7 +175,7 @@ impl Input {
         transfer.renames_self |= *held == owner;
         if retries {
             transfer.per_attempt.extend(quote_spanned!(span=>
-                #(#cfgs)* let #held = ::core::clone::Clone::clone(&#held);
+                #(#cfgs)* #[allow(clippy::shadow_reuse)] let #held = ::core::clone::Clone::clone(&#held);
             ));
         }
     }

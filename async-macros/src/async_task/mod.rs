@@ -43,6 +43,7 @@ fn on_function(options: Options, mut function: Function, errors: &mut Errors) ->
     if obstacles.is_empty() {
         expand::task(&task)
     } else {
-        expand::fallback(&task, obstacles)
+        let fallback = expand::fallback(&task);
+        quote!(#obstacles #fallback)
     }
 }
