@@ -1,0 +1,81 @@
+//! Generated code passes the strictest lints.
+
+#![deny(
+    warnings,
+    rust_2018_idioms,
+    let_underscore_drop,
+    single_use_lifetimes,
+    trivial_casts,
+    unused_results,
+    unused_qualifications
+)]
+#![deny(
+    clippy::pedantic,
+    clippy::nursery,
+    clippy::shadow_same,
+    clippy::shadow_reuse,
+    clippy::let_underscore_untyped,
+    clippy::absolute_paths
+)]
+#![forbid(
+    unsafe_code,
+    unreachable_code,
+    unused_braces,
+    unused_imports,
+    unused_mut,
+    unused_variables
+)]
+
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use async_core::async_task;
+use tokio::task::yield_now;
+
+/// A function of one expression, on one line.
+#[async_task]
+#[rustfmt::skip]
+pub fn sum((a, b): (u8, u8), _unused: u8) -> u8 { a + b }
+
+/// An empty function.
+#[async_task]
+pub fn nothing() {}
+
+/// A generic function with every option.
+///
+/// # Errors
+/// Never.
+#[async_task(executor = "mail", timeout = "1m", retry, args(value))]
+pub async fn echo<T: Clone + Debug>(value: T) -> Result<T, u8> {
+    yield_now().await;
+    Ok(value)
+}
+
+/// Has methods.
+#[derive(Debug)]
+pub struct Service(u8);
+
+#[async_task]
+impl Service {
+    /// Shares the receiver, and hides the result.
+    pub fn shared(&self) -> impl Debug {
+        self.0
+    }
+
+    /// Owns the receiver.
+    pub async fn owned(self) -> u8 {
+        sum((self.0, 1), 0).await.unwrap_or(0)
+    }
+}
+
+#[test]
+fn linted_tasks_run() {
+    let _app = crate::start();
+    nothing().wait().unwrap();
+    assert_eq!(echo(1).wait().unwrap(), Ok(1));
+    assert_eq!(Service(1).owned().wait().unwrap(), 2);
+    assert_eq!(
+        format!("{:?}", Arc::new(Service(1)).shared().wait().unwrap()),
+        "1"
+    );
+}
