@@ -5,6 +5,7 @@ mod config;
 mod executor;
 mod inject;
 mod log;
+mod scheduler;
 mod sync;
 mod task;
 mod unwind;
@@ -44,11 +45,65 @@ pub use async_calendar::{Cron, Misfire, Overlap, ParseError, Zone};
 ///
 /// It goes on a `fn` or an `async fn`, on a method, or on an inherent `impl` block, where it applies
 /// to each method that has a receiver and is not private. `&self` is read as `self: &Arc<Self>`.
-pub use async_macros::*;
+pub use async_macros::async_task;
+/// Lets the methods of an `impl` block be [`#[scheduled]`](scheduled). They run on the instance
+/// that the app manages.
+///
+/// ```
+/// use async_core::{App, component, scheduled};
+///
+/// struct Cache;
+///
+/// #[component]
+/// impl Cache {
+///     #[scheduled(fixed_delay = "30s")]
+///     fn evict(&self) {}
+/// }
+///
+/// let app = App::builder().manage(Cache).only_jobs(["Cache::evict"]).start_test()?;
+/// assert_eq!(app.job("Cache::evict").status().schedule, "30s after each run");
+/// # Ok::<(), async_core::StartError>(())
+/// ```
+pub use async_macros::component;
+/// Runs a function on a schedule, from the app's start until it stops. The function stays callable.
+///
+/// ```
+/// use async_core::{Inject, Tick, scheduled};
+///
+/// struct Db;
+///
+/// #[scheduled(cron = "0 0 9 * * MON-FRI", zone = "Asia/Shanghai")]
+/// async fn daily_report(db: Inject<Db>, tick: Tick) -> anyhow::Result<()> {
+///     Ok(())
+/// }
+/// ```
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `cron = "…"`, `zone = "…"` | A [`Cron`] expression. The zone defaults to `[scheduler] zone`, then to the machine's. |
+/// | `fixed_rate = "5s"` | From start to start, beginning at start-up. |
+/// | `fixed_delay = "5s"` | From the end of one run to the next start, beginning at start-up. |
+/// | `initial_delay = "5s"` | Before the first run. Alone, the job runs once. |
+/// | `overlap = "…"` | An [`Overlap`] rule: `queue` (the default), `skip` or `allow`. |
+/// | `misfire = "…"` | A [`Misfire`] rule: `once` (the default) or `skip`. |
+/// | `jitter = "5s"` | A random extra delay, up to this long. |
+/// | `name = "…"` | Defaults to `function` or `Type::method`. |
+/// | `executor`, `timeout`, `retry(..)` | As for [`#[async_task]`](async_task). If the function has that too, they go there. |
+/// | `crate = "…"` | For a renamed dependency. |
+///
+/// A string may hold `${table.key}` or `${table.key:default}`, and `"-"` disables a schedule.
+/// `[jobs.NAME]` overrides the options. Repeat the attribute to give one job several schedules.
+///
+/// Parameters are [`Inject<T>`] or [`Tick`]. A method needs [`#[component]`](component) on its block.
+pub use async_macros::scheduled;
 pub use config::{Config, ConfigError, Problem, StartError};
 pub use executor::{
     Executor, ExecutorConfig, ExecutorSettings, ExecutorStats, Growth, Percentiles,
     ReconfigureError, RejectedCall, Rejection, RuntimeMode, is_cancelled, is_shutting_down,
 };
 pub use inject::Inject;
+pub use scheduler::{
+    Job, JobError, JobFn, JobOutput, JobStatus, ScheduleError, ScheduleErrorKind, Scheduler, Tick,
+    Trigger,
+};
 pub use task::{Failure, FailureKind, OrTimeout, Outcome, TaskError, TaskErrorKind, TaskHandle};

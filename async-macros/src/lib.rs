@@ -4,12 +4,14 @@
 //! are what the attributes share.
 
 mod async_task;
+mod component;
 mod errors;
 mod function;
 mod impl_block;
 mod options;
 mod run_options;
 mod runtime;
+mod scheduled;
 mod types;
 mod value;
 
@@ -19,4 +21,16 @@ use proc_macro::TokenStream;
 #[proc_macro_attribute]
 pub fn async_task(options: TokenStream, item: TokenStream) -> TokenStream {
     async_task::attribute(options.into(), item.into()).into()
+}
+
+#[expect(missing_docs, reason = "documented where `async-core` re-exports it")]
+#[proc_macro_attribute]
+pub fn scheduled(options: TokenStream, item: TokenStream) -> TokenStream {
+    scheduled::attribute(options.into(), item.into()).into()
+}
+
+#[expect(missing_docs, reason = "documented where `async-core` re-exports it")]
+#[proc_macro_attribute]
+pub fn component(options: TokenStream, item: TokenStream) -> TokenStream {
+    component::attribute(options.into(), item.into()).into()
 }

@@ -1,17 +1,19 @@
 //! Describes an app before it starts.
 
 use std::any::type_name;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
+use chrono::{DateTime, Utc};
+
 use super::hook::{self, Unbound};
-use super::start::Mode;
 use super::{App, ShutdownHook, TestApp};
 use crate::config::{Problem, Problems, Source};
 use crate::executor::Hooks;
 use crate::inject::Values;
+use crate::scheduler::Timing;
 use crate::{Config, ExecutorConfig, Failure, RejectedCall, StartError};
 
 /// Describes an [`App`]. Nothing is read or checked until it starts.
@@ -23,8 +25,12 @@ pub struct AppBuilder {
     pub(super) values: Values,
     pub(super) hooks: Hooks,
     pub(super) on_shutdown: Vec<Unbound>,
+    pub(super) only_jobs: Option<BTreeSet<String>>,
     pub(super) problems: Problems,
 }
+
+/// 2024-01-01 00:00 UTC, a Monday.
+const TEST_START: DateTime<Utc> = DateTime::from_timestamp(1_704_067_200, 0).unwrap();
 
 impl AppBuilder {
     /// Reads this file rather than the one in `APP_CONFIG` or `./app.toml`. It must exist.
@@ -155,19 +161,41 @@ impl AppBuilder {
         self
     }
 
+    /// Names the `#[scheduled]` jobs that a test app checks and schedules. Without this it has none.
+    /// [`start`](Self::start) refuses it.
+    pub fn only_jobs(mut self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let names = names.into_iter().map(|name| name.as_ref().to_owned());
+        self.only_jobs.get_or_insert_default().extend(names);
+        self
+    }
+
     /// Checks everything, then serves the whole process. Works inside or outside a tokio runtime.
     ///
     /// # Errors
     ///
     /// With every problem in the configuration and the annotated functions, or if another app is
     /// running. Nothing has run then.
-    pub fn start(self) -> Result<App, StartError> {
-        self.launch(Mode::Process)
+    pub fn start(mut self) -> Result<App, StartError> {
+        if self.only_jobs.is_some() {
+            let problem = Problem::new(None, "`only_jobs` is for test apps");
+            let fix =
+                "call `start_test()`, or switch a job off with `enabled = false` in [jobs.NAME]";
+            self.problems.push(problem.fix(fix));
+        }
+        self.launch(Timing::Real)
     }
 
     /// Starts an app that serves only this thread and its own executors. See [`TestApp`].
+    /// Its virtual clock begins on Monday 2024-01-01 at 00:00 UTC.
     pub fn start_test(self) -> Result<TestApp, StartError> {
-        self.launch(Mode::Test).map(TestApp::new)
+        self.start_test_at(TEST_START)
+    }
+
+    /// As [`start_test`](Self::start_test), with the virtual clock at `start`.
+    pub fn start_test_at(mut self, start: DateTime<Utc>) -> Result<TestApp, StartError> {
+        let only_jobs = self.only_jobs.take().unwrap_or_default();
+        self.launch(Timing::Virtual { start, only_jobs })
+            .map(TestApp::new)
     }
 }
 

@@ -4,6 +4,7 @@ mod builder;
 mod drain;
 mod error;
 mod hook;
+mod jobs;
 mod pools;
 mod signals;
 mod start;
@@ -22,7 +23,7 @@ pub use test_app::{Entered, TestApp};
 use crate::executor::{Executors, Stage};
 use crate::inject::Values;
 use crate::sync::Mutex;
-use crate::{Executor, Inject};
+use crate::{Executor, Inject, Scheduler};
 use drain::{Drain, Patience};
 use signals::Signals;
 
@@ -48,12 +49,14 @@ pub struct App {
 struct Core {
     executors: Arc<Executors>,
     values: Arc<Values>,
+    scheduler: Scheduler,
     signals: Signals,
 }
 
 impl Core {
     /// Stops the schedules. Calls are still accepted.
     fn begin_stopping(&self) {
+        self.scheduler.stop();
         self.executors.advance(Stage::Stopping);
         self.signals.announce_stopping();
     }

@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use super::drain::Drain;
-use super::pools::Pools;
+use super::jobs::Jobs;
+use super::pools::{self, Pools};
 use super::signals::Signals;
 use super::{App, AppBuilder, Core};
-use crate::config::{Environment, Problem, Source};
+use crate::config::{Environment, Problem, Source, same_name};
 use crate::executor::{Executors, Service};
+use crate::scheduler::{Plan, Scheduler, Timing};
 use crate::sync::Mutex;
 use crate::{Config, Executor, StartError};
 
@@ -19,15 +21,20 @@ pub(super) enum Mode {
 }
 
 impl AppBuilder {
-    pub(super) fn launch(self, mode: Mode) -> Result<App, StartError> {
+    pub(super) fn launch(self, timing: Timing) -> Result<App, StartError> {
         let Self {
             source,
-            executors,
+            mut executors,
             values,
             hooks,
             on_shutdown,
+            only_jobs: _,
             mut problems,
         } = self;
+        let mode = match timing {
+            Timing::Real => Mode::Process,
+            Timing::Virtual { .. } => Mode::Test,
+        };
         let (default_source, environment) = match mode {
             Mode::Process => (Source::Discover, Environment::Process),
             Mode::Test => (Source::Empty, Environment::None),
@@ -38,6 +45,15 @@ impl AppBuilder {
             &mut problems,
         );
         let settings = config.settings(&mut problems);
+        let defined = pools::merge(&executors, &settings);
+        let exists =
+            |name: &str| mode == Mode::Test || defined.keys().any(|known| same_name(known, name));
+        let plan = Plan::check(&config, &settings, &values, &exists, &timing, &mut problems);
+        for name in plan.executors().filter(|_| mode == Mode::Test) {
+            if !defined.keys().any(|known| same_name(known, name)) {
+                executors.entry(name.clone()).or_default();
+            }
+        }
         let pools = Pools::check(&executors, &config, &settings, mode, &mut problems);
         let on_shutdown = on_shutdown
             .into_iter()
@@ -62,7 +78,10 @@ impl AppBuilder {
                 .into());
         }
         executors.iter().for_each(log_executor);
+        let scheduler = Scheduler::new(&plan, Arc::clone(&executors));
+        values.insert(Arc::new(Jobs(scheduler.clone())));
         let core = Arc::new(Core {
+            scheduler,
             executors,
             values: Arc::new(values),
             signals: Signals::default(),
@@ -73,10 +92,14 @@ impl AppBuilder {
             hooks: on_shutdown,
             timeout: settings.shutdown.timeout,
         };
-        Ok(App {
+        let app = App {
             core,
             drain: Mutex::new(Some(drain)),
-        })
+        };
+        // Last, so that a failure drops a whole app, which frees the process for another.
+        let started = app.core.scheduler.start(plan);
+        started.map_err(|error| Problem::new(None, error.to_string()))?;
+        Ok(app)
     }
 }
 

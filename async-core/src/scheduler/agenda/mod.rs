@@ -1,0 +1,283 @@
+//! What fires next? The agenda is told the time, and reads no clock.
+//!
+//! Its driver loops: [`take_due`](Agenda::take_due) until nothing is left, dispatching each;
+//! then [`follow_up`](Agenda::follow_up); then lets [`nap`](Agenda::nap) pass.
+
+mod calendar;
+mod queues;
+mod series;
+#[cfg(test)]
+mod tests;
+
+use std::mem;
+
+use async_calendar::display_duration;
+use slab::Slab;
+
+use self::queues::{Place, Queues};
+use self::series::{Series, Tools};
+use super::Tick;
+use super::clock::{Nanos, Now, SECOND, duration, to_date};
+use super::schedule::{Cadence, Schedule};
+
+/// A step back this long is a corrected clock, not a drift to sit out.
+const RE_ANCHOR: Nanos = 3 * 3600 * SECOND;
+/// The wall clock is read this often while a cron schedule is armed.
+const WALL_CHECK: Nanos = SECOND;
+/// Two clocks are never read at the same instant. A smaller change between them is taken for that.
+const READING_ERROR: Nanos = SECOND / 10;
+
+/// A schedule whose time has come.
+#[derive(Debug)]
+pub(super) struct Due {
+    /// `None` if the `misfire` rule dropped the run.
+    pub(super) tick: Option<Tick>,
+    /// When the run should have started, on the monotonic clock.
+    pub(super) at: Nanos,
+    pub(super) missed: u64,
+    /// The schedule is a fixed delay, and stands still until [`Agenda::rest`].
+    pub(super) awaits_end: bool,
+}
+
+/// Why a job's schedules are replaced.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Change {
+    /// Everything starts over, initial delays too.
+    Rescheduled,
+    /// What is unchanged carries on.
+    Reloaded,
+}
+
+struct Entry<J> {
+    job: J,
+    series: Vec<Series>,
+    /// What initial delays count from.
+    origin: Nanos,
+    paused: bool,
+}
+
+/// Invariant: a series is in `queues` exactly when it is armed and its job is not paused.
+pub(super) struct Agenda<J> {
+    entries: Slab<Entry<J>>,
+    queues: Queues,
+    /// Series that have fired since the last follow-up.
+    fired: Vec<Place>,
+    tools: Tools,
+    /// The furthest that the wall clock has been since it was last re-anchored.
+    seen: Nanos,
+    /// Wall minus monotonic time, held steady so that a rate's ticks are exactly a period apart.
+    offset: Nanos,
+}
+
+impl<J> Agenda<J> {
+    pub(super) fn new(now: Now, dice: fastrand::Rng) -> Self {
+        let calendar = calendar::Calendar::default();
+        Self {
+            entries: Slab::new(),
+            queues: Queues::default(),
+            fired: Vec::new(),
+            tools: Tools { calendar, dice },
+            seen: now.wall,
+            offset: now.wall - now.mono,
+        }
+    }
+
+    /// The key that the next job will get. Keys are reused after a removal.
+    pub(super) fn next_key(&self) -> usize {
+        self.entries.vacant_key()
+    }
+
+    pub(super) fn get(&self, key: usize) -> Option<&J> {
+        self.entries.get(key).map(|entry| &entry.job)
+    }
+
+    pub(super) fn insert(&mut self, job: J, schedules: Vec<Schedule>, now: Now) -> usize {
+        self.observe(now);
+        let key = self.entries.insert(Entry {
+            job,
+            series: (schedules.into_iter())
+                .map(|schedule| Series::new(schedule, now.mono))
+                .collect(),
+            origin: now.mono,
+            paused: false,
+        });
+        self.each_series(key, |series, tools| series.start(now, tools));
+        key
+    }
+
+    pub(super) fn remove(&mut self, key: usize) -> J {
+        self.edit(key, |entry, _| entry.series.clear());
+        self.entries.remove(key).job
+    }
+
+    pub(super) fn pause(&mut self, key: usize) {
+        self.edit(key, |entry, _| entry.paused = true);
+    }
+
+    pub(super) fn resume(&mut self, key: usize, now: Now) {
+        self.observe(now);
+        if mem::take(&mut self.entries[key].paused) {
+            self.each_series(key, |series, tools| series.resume(now, tools));
+        }
+    }
+
+    /// If the job is `running`, a new fixed delay stands still until [`rest`](Self::rest).
+    pub(super) fn replace(
+        &mut self,
+        key: usize,
+        schedules: Vec<Schedule>,
+        change: Change,
+        running: bool,
+        now: Now,
+    ) {
+        self.observe(now);
+        let seen = self.seen;
+        self.edit(key, |entry, tools| {
+            let mut old = mem::take(&mut entry.series);
+            let switched_on = old.is_empty() && change == Change::Reloaded;
+            if switched_on || change == Change::Rescheduled {
+                entry.origin = now.mono;
+                old.clear();
+            }
+            let has_run_once = old.iter().any(Series::is_spent_one_shot);
+            for schedule in schedules {
+                if let Some(same) = old.iter().position(|old| old.schedule == schedule) {
+                    entry.series.push(old.swap_remove(same));
+                    continue;
+                }
+                let mut series = Series::new(schedule, entry.origin);
+                if switched_on && !running {
+                    series.start(now, tools);
+                } else if !(has_run_once && series.schedule.cadence == Cadence::Once) {
+                    series.take_over(now, seen, running, tools);
+                }
+                entry.series.push(series);
+            }
+            // A kept series may have moved from the place that `fired` knows it by.
+            (entry.series.iter_mut()).for_each(|series| series.follow(now, tools));
+        });
+    }
+
+    /// The job's runs have ended: its fixed delays begin.
+    pub(super) fn rest(&mut self, key: usize, now: Now) {
+        self.each_series(key, |series, tools| series.rest(now, tools));
+    }
+
+    /// The job's next fires on the wall clock, in order.
+    pub(super) fn upcoming(&mut self, key: usize, count: usize, now: Now) -> Vec<Nanos> {
+        self.observe(now);
+        let entry = &self.entries[key];
+        let mut fires = Vec::new();
+        for series in entry.series.iter().filter(|_| !entry.paused) {
+            let offset = if series.schedule.follows_wall_clock() {
+                0
+            } else {
+                self.offset
+            };
+            fires.extend((series.upcoming(&mut self.tools).take(count)).map(|at| at + offset));
+        }
+        self.tools.calendar.forget();
+        fires.sort_unstable();
+        fires.truncate(count);
+        fires
+    }
+
+    /// Hands out the schedule that has been due for longest.
+    pub(super) fn take_due(&mut self, now: Now) -> Option<(&J, Due)> {
+        self.observe(now);
+        let place @ (key, index) = self.queues.pop_due(now)?;
+        let entry = &mut self.entries[key];
+        let series = &mut entry.series[index];
+        let firing = series.fire(now, &mut self.tools)?;
+        self.fired.push(place);
+        let wall = if series.schedule.follows_wall_clock() {
+            firing.tick
+        } else {
+            now.wall.min(firing.tick + self.offset)
+        };
+        let due = Due {
+            tick: (firing.runs).then(|| Tick::new(to_date(wall)).with_missed(firing.missed)),
+            at: now.mono - firing.late,
+            missed: firing.missed,
+            awaits_end: firing.runs && matches!(series.schedule.cadence, Cadence::Delay(_)),
+        };
+        Some((&entry.job, due))
+    }
+
+    /// Arms the next tick of everything that has fired.
+    pub(super) fn follow_up(&mut self, now: Now) {
+        for place @ (key, index) in self.fired.drain(..) {
+            // The job may have been changed or removed meanwhile.
+            if let Some(entry) = self.entries.get_mut(key)
+                && let Some(series) = entry.series.get_mut(index)
+            {
+                series.follow(now, &mut self.tools);
+                if !entry.paused {
+                    self.queues.insert(place, series);
+                }
+            }
+        }
+        self.tools.calendar.forget();
+    }
+
+    /// How long until something is due, if neither clock steps.
+    pub(super) fn wait(&self, now: Now) -> Option<Nanos> {
+        self.queues.wait(now).map(|wait| wait.max(0))
+    }
+
+    /// How long a real timer may sleep.
+    pub(super) fn nap(&self, now: Now) -> Option<Nanos> {
+        let wait = self.wait(now)?;
+        Some(if self.queues.watches_wall_clock() {
+            wait.min(WALL_CHECK)
+        } else {
+            wait
+        })
+    }
+
+    fn observe(&mut self, now: Now) {
+        if (now.wall - now.mono - self.offset).abs() > READING_ERROR {
+            self.offset = now.wall - now.mono;
+        }
+        let back = self.seen - now.wall;
+        if back < RE_ANCHOR {
+            self.seen = self.seen.max(now.wall);
+            return;
+        }
+        self.seen = now.wall;
+        if self.queues.watches_wall_clock() {
+            crate::log::warn!(
+                "the wall clock went back by {}; cron jobs carry on from the new time, and may repeat ticks",
+                display_duration(duration(back - back % SECOND))
+            );
+        }
+        for key in self.entries.iter().map(|(key, _)| key).collect::<Vec<_>>() {
+            self.each_series(key, |series, tools| {
+                if series.schedule.follows_wall_clock() {
+                    series.start(now, tools);
+                }
+            });
+        }
+    }
+
+    fn each_series(&mut self, key: usize, mut change: impl FnMut(&mut Series, &mut Tools)) {
+        self.edit(key, |entry, tools| {
+            (entry.series.iter_mut()).for_each(|series| change(series, tools));
+        });
+    }
+
+    /// Changes a job while keeping the invariant.
+    fn edit(&mut self, key: usize, change: impl FnOnce(&mut Entry<J>, &mut Tools)) {
+        let entry = &mut self.entries[key];
+        for (index, series) in entry.series.iter().enumerate() {
+            self.queues.remove((key, index), series);
+        }
+        change(entry, &mut self.tools);
+        for (index, series) in entry.series.iter().enumerate().filter(|_| !entry.paused) {
+            self.queues.insert((key, index), series);
+        }
+        if self.fired.is_empty() {
+            self.tools.calendar.forget();
+        }
+    }
+}

@@ -1,0 +1,218 @@
+//! Where one schedule stands, and what it does when its time comes.
+//!
+//! A series keeps its ticks on its own clock: the wall clock for cron, else the monotonic one.
+
+use std::iter;
+
+use async_calendar::Misfire;
+
+use super::calendar::Calendar;
+use crate::scheduler::clock::{Nanos, Now, SECOND, nanos};
+use crate::scheduler::schedule::{Cadence, Schedule};
+
+/// A tick that is noticed this late was missed.
+const GRACE: Nanos = SECOND;
+/// A stall that ends this soon after a tick has not cost that tick.
+const PUNCTUAL: Nanos = SECOND / 50;
+
+/// What a series needs to work out a tick.
+pub(super) struct Tools {
+    pub(super) calendar: Calendar,
+    pub(super) dice: fastrand::Rng,
+}
+
+#[derive(Clone, Copy)]
+enum State {
+    /// `due` is `tick` plus jitter.
+    Armed {
+        tick: Nanos,
+        due: Nanos,
+    },
+    /// Handed out. The next tick is worked out once everything due has been dispatched.
+    Fired {
+        tick: Nanos,
+    },
+    /// A fixed delay, until the run ends.
+    Awaiting,
+    Spent,
+}
+
+pub(super) struct Firing {
+    /// The latest tick that is due.
+    pub(super) tick: Nanos,
+    /// How long ago it fell due.
+    pub(super) late: Nanos,
+    /// The ticks that get no run of their own.
+    pub(super) missed: u64,
+    pub(super) runs: bool,
+}
+
+pub(super) struct Series {
+    pub(super) schedule: Schedule,
+    /// The end of the initial delay, on the monotonic clock.
+    not_before: Nanos,
+    state: State,
+}
+
+impl Series {
+    /// A series whose initial delay counts from `origin`. It is spent until started.
+    pub(super) fn new(schedule: Schedule, origin: Nanos) -> Self {
+        Self {
+            not_before: origin + nanos(schedule.initial_delay),
+            schedule,
+            state: State::Spent,
+        }
+    }
+
+    /// Arms the first tick, as at start-up.
+    pub(super) fn start(&mut self, now: Now, tools: &mut Tools) {
+        let first = match self.schedule.cadence {
+            Cadence::Cron(_) => self.first_cron_tick(now, now.wall, tools),
+            _ => Some(self.not_before.max(now.mono)),
+        };
+        self.arm(first, now, tools);
+    }
+
+    /// Arms a series that replaces another, so that the change alone causes no run. Cron ticks
+    /// up to `seen` may have run already.
+    pub(super) fn take_over(&mut self, now: Now, seen: Nanos, running: bool, tools: &mut Tools) {
+        let first = match self.schedule.cadence {
+            Cadence::Cron(_) => self.first_cron_tick(now, seen, tools),
+            _ if self.not_before >= now.mono && !self.schedule.initial_delay.is_zero() => {
+                Some(self.not_before)
+            }
+            Cadence::Delay(_) if running => return self.state = State::Awaiting,
+            Cadence::Rate(span) | Cadence::Delay(span) => Some(now.mono + nanos(span)),
+            Cadence::Once => Some(now.mono),
+        };
+        self.arm(first, now, tools);
+    }
+
+    /// When the next tick is due, on this series' clock.
+    pub(super) fn due(&self) -> Option<Nanos> {
+        match self.state {
+            State::Armed { due, .. } => Some(due),
+            _ => None,
+        }
+    }
+
+    pub(super) fn is_spent_one_shot(&self) -> bool {
+        self.schedule.cadence == Cadence::Once && self.due().is_none()
+    }
+
+    /// Run or miss? `None` unless the series is armed.
+    pub(super) fn fire(&mut self, now: Now, tools: &mut Tools) -> Option<Firing> {
+        let State::Armed { tick: first, due } = self.state else {
+            return None;
+        };
+        // Jitter is not lateness, so judge from where the clock would stand without it.
+        let end = self.read(now) - (due - first);
+        let (tick, overtaken) = match &self.schedule.cadence {
+            Cadence::Cron(cron) => tools.calendar.latest(cron, self.schedule.zone, first, end),
+            Cadence::Rate(period) => {
+                let periods = (end - first) / nanos(*period);
+                (first + periods * nanos(*period), periods as u64)
+            }
+            Cadence::Delay(_) | Cadence::Once => (first, 0),
+        };
+        let late = end - tick;
+        let allowed = if overtaken == 0 { GRACE } else { PUNCTUAL };
+        let runs = late < allowed || self.schedule.misfire == Misfire::Once;
+        self.state = match self.schedule.cadence {
+            Cadence::Delay(_) if runs => State::Awaiting,
+            _ => State::Fired { tick },
+        };
+        Some(Firing {
+            tick,
+            late,
+            missed: overtaken + u64::from(!runs),
+            runs,
+        })
+    }
+
+    /// Arms the tick after the one that fired.
+    pub(super) fn follow(&mut self, now: Now, tools: &mut Tools) {
+        if let State::Fired { tick } = self.state {
+            let next = match self.schedule.cadence {
+                Cadence::Delay(gap) => Some(now.mono + nanos(gap)),
+                _ => self.tick_after(tick, tools),
+            };
+            self.arm(next, now, tools);
+        }
+    }
+
+    /// The job's runs have ended, so a fixed delay begins.
+    pub(super) fn rest(&mut self, now: Now, tools: &mut Tools) {
+        if let (State::Awaiting, Cadence::Delay(gap)) = (self.state, &self.schedule.cadence) {
+            self.arm(Some(now.mono + nanos(*gap)), now, tools);
+        }
+    }
+
+    /// Passes over the ticks of a pause. A fixed delay or a one-shot has no later tick to wait
+    /// for, so it is due at once.
+    pub(super) fn resume(&mut self, now: Now, tools: &mut Tools) {
+        let State::Armed { tick, due } = self.state else {
+            return;
+        };
+        if due > self.read(now) {
+            return;
+        }
+        let next = match &self.schedule.cadence {
+            Cadence::Cron(_) => self.tick_after(now.wall, tools),
+            Cadence::Rate(period) => {
+                let period = nanos(*period);
+                Some(now.mono + period - (now.mono - tick) % period)
+            }
+            Cadence::Delay(_) | Cadence::Once => Some(now.mono),
+        };
+        self.arm(next, now, tools);
+    }
+
+    /// The coming fires that are known, on this series' clock. Only the first has its jitter.
+    pub(super) fn upcoming(&self, tools: &mut Tools) -> impl Iterator<Item = Nanos> {
+        let mut last = match self.state {
+            State::Armed { tick, .. } | State::Fired { tick } => Some(tick),
+            State::Awaiting | State::Spent => None,
+        };
+        self.due().into_iter().chain(iter::from_fn(move || {
+            last = self.tick_after(last?, tools);
+            last
+        }))
+    }
+
+    fn read(&self, now: Now) -> Nanos {
+        if self.schedule.follows_wall_clock() {
+            now.wall
+        } else {
+            now.mono
+        }
+    }
+
+    fn first_cron_tick(&self, now: Now, after: Nanos, tools: &mut Tools) -> Option<Nanos> {
+        // A tick at the very end of the initial delay counts.
+        let delayed = now.wall + (self.not_before - now.mono) - 1;
+        self.tick_after(after.max(delayed), tools)
+    }
+
+    fn tick_after(&self, tick: Nanos, tools: &mut Tools) -> Option<Nanos> {
+        match &self.schedule.cadence {
+            Cadence::Cron(cron) => tools.calendar.next(cron, self.schedule.zone, tick),
+            Cadence::Rate(period) => Some(tick + nanos(*period)),
+            Cadence::Delay(_) | Cadence::Once => None,
+        }
+    }
+
+    fn arm(&mut self, tick: Option<Nanos>, now: Now, tools: &mut Tools) {
+        self.state = tick.map_or(State::Spent, |tick| {
+            let due = match nanos(self.schedule.jitter) {
+                0 => tick,
+                // Jitter longer than the period lets one tick hold up the next, which is then
+                // delayed rather than missed.
+                jitter => {
+                    (tick + tools.dice.i128(0..=jitter)).max(self.read(now).min(tick + jitter))
+                }
+            };
+            State::Armed { tick, due }
+        });
+    }
+}

@@ -1,0 +1,322 @@
+//! One run of a job, from its launch to its true end.
+
+use std::mem;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use async_calendar::{Overlap, display_duration};
+use tokio::sync::oneshot;
+use tokio::task::AbortHandle;
+
+use super::body::Body;
+use super::clock::{Nanos, SECOND, duration};
+use super::record::{Record, State};
+use super::{JobError, Tick};
+use crate::executor::{Canceller, Directive, direct};
+use crate::sync::Mutex;
+use crate::task::{Failure, FailureKind, Observer, Outcome, Promise, TaskError, TaskErrorKind};
+
+/// A run that waits this long for its executor is warned of.
+const OVERDUE: Nanos = SECOND;
+
+type Answer = Result<(), JobError>;
+
+pub(super) struct Run {
+    record: Arc<Record>,
+    /// On the monotonic clock.
+    due: Nanos,
+    pub(super) progress: Mutex<Progress>,
+    /// Held until the launcher has dropped the task's handle. A result that came sooner would be
+    /// dropped or reported by the launcher, which may be the timer.
+    launching: Mutex<()>,
+}
+
+pub(super) struct Progress {
+    tick: Tick,
+    /// Whether a tick wants this run, as well as or instead of `run_now`.
+    pub(super) scheduled: bool,
+    pub(super) manual: Option<Box<Manual>>,
+    /// When a queued run left the queue.
+    launched: Option<Nanos>,
+    started: Option<Nanos>,
+    /// Whether a full executor skips the run.
+    bounded: bool,
+    /// Dropped at the end, which a virtual clock waits for.
+    watcher: Option<oneshot::Sender<()>>,
+}
+
+impl Progress {
+    /// Makes a queued run stand for a later tick too.
+    pub(super) fn absorb(&mut self, tick: Tick) {
+        let earlier = if self.scheduled {
+            self.tick.missed() + 1
+        } else {
+            0
+        };
+        self.tick = tick.with_missed(tick.missed() + earlier);
+        self.scheduled = true;
+    }
+}
+
+/// The `run_now` calls that a run answers.
+#[derive(Default)]
+pub(super) struct Manual {
+    promises: Vec<Promise<Answer>>,
+    /// Those who have not cancelled their handle.
+    callers: usize,
+    canceller: Option<Canceller>,
+    /// The run's limit, and the run for the alarm to find.
+    timeout: Option<(Duration, Weak<Run>)>,
+    alarm: Option<AbortHandle>,
+}
+
+impl Manual {
+    pub(super) fn add(&mut self, promise: Promise<Answer>) {
+        self.promises.push(promise);
+        self.callers += 1;
+    }
+}
+
+/// A run that counts as running, and is yet to be given to its executor.
+#[must_use]
+pub(super) struct Launch {
+    run: Arc<Run>,
+    tick: Tick,
+    is_manual: bool,
+    body: Body,
+    directive: Directive,
+}
+
+impl Launch {
+    /// `None` if the job has no body any more.
+    pub(super) fn new(run: Arc<Run>, state: &mut State) -> Option<Self> {
+        let body = state.body.clone()?;
+        state.running += 1;
+        let setup = &state.setup;
+        let directive = Directive {
+            name: run.record.name.clone(),
+            executor: Some(state.executor.clone()),
+            timeout: setup.timeout,
+            retry: setup.retry,
+            bounded: setup.overlap == Overlap::Allow,
+            observer: run.clone(),
+        };
+        let mut progress = run.progress.lock();
+        progress.bounded = directive.bounded;
+        if let Some(manual) = &mut progress.manual {
+            manual.timeout = setup.timeout.map(|after| (after, Arc::downgrade(&run)));
+        }
+        let (tick, is_manual) = (progress.tick, progress.manual.is_some());
+        drop(progress);
+        Some(Self {
+            run,
+            tick,
+            is_manual,
+            body,
+            directive,
+        })
+    }
+
+    /// Gives a future that is ready when the run has ended.
+    pub(super) fn watch(&self) -> oneshot::Receiver<()> {
+        let (watcher, end) = oneshot::channel();
+        self.run.progress.lock().watcher = Some(watcher);
+        end
+    }
+
+    /// Never blocks. The run may end before this returns, so the caller holds no job's lock.
+    pub(super) fn go(self) {
+        let Self {
+            run,
+            tick,
+            is_manual,
+            body,
+            directive,
+        } = self;
+        let executors = &run.record.shared.executors;
+        let _app = executors.enter();
+        let launching = run.launching.lock();
+        // A stacked function formats its `args(..)` here, and a `Debug` may panic.
+        let submitted = direct(directive, || crate::unwind::catch(|| body.submit(tick)));
+        drop(launching);
+        match submitted {
+            (_, Some(canceller)) if is_manual => {
+                if let Some(manual) = &mut run.progress.lock().manual {
+                    manual.canceller = Some(canceller);
+                }
+                run.cancel_if_unwanted();
+            }
+            (_, Some(_)) => {}
+            (submitted, None) => {
+                let cause = submitted
+                    .err()
+                    .unwrap_or_else(|| "it submitted no task".into());
+                let executor = run.record.state.lock().executor.clone();
+                let (name, kind) = (&run.record.name, FailureKind::Panicked);
+                executors.report(Failure::new(name, executor.name(), kind, cause.clone()));
+                run.ended(Outcome::Failed, Some(cause));
+            }
+        }
+    }
+}
+
+impl Run {
+    pub(super) fn new(record: Arc<Record>, tick: Tick, due: Nanos, scheduled: bool) -> Arc<Self> {
+        let progress = Mutex::new(Progress {
+            tick,
+            scheduled,
+            manual: None,
+            launched: None,
+            started: None,
+            bounded: false,
+            watcher: None,
+        });
+        Arc::new(Self {
+            record,
+            due,
+            progress,
+            launching: Mutex::new(()),
+        })
+    }
+
+    /// A handle from `run_now` was cancelled.
+    pub(super) fn lose_caller(self: &Arc<Self>) {
+        if let Some(manual) = &mut self.progress.lock().manual {
+            manual.callers -= 1;
+        }
+        self.cancel_if_unwanted();
+    }
+
+    fn cancel_if_unwanted(self: &Arc<Self>) {
+        let mut state = self.record.state.lock();
+        let mut progress = self.progress.lock();
+        let scheduled = progress.scheduled;
+        let Some(manual) = progress
+            .manual
+            .as_mut()
+            .filter(|it| it.callers == 0 && !scheduled)
+        else {
+            return;
+        };
+        let canceller = manual.canceller.take();
+        let unqueued = state.queued.take_if(|queued| Arc::ptr_eq(queued, self));
+        drop((progress, state));
+        drop(unqueued);
+        if let Some(canceller) = canceller {
+            canceller.cancel();
+        }
+    }
+
+    /// A handle resolves at the timeout, although a `fn` may run on.
+    fn time_out_callers(&self, manual: &mut Manual, after: Duration, run: Weak<Self>) {
+        let alarm = self.record.shared.executors.service().spawn(async move {
+            tokio::time::sleep(after).await;
+            let Some(run) = run.upgrade() else { return };
+            let promises = run
+                .progress
+                .lock()
+                .manual
+                .as_mut()
+                .map(|it| mem::take(&mut it.promises));
+            // A handle's callback is user code.
+            let executors = run.record.shared.executors.clone();
+            executors
+                .offload(move || run.answer(promises.unwrap_or_default(), Outcome::TimedOut, None));
+        });
+        manual.alarm = Some(alarm.abort_handle());
+    }
+
+    fn answer(&self, promises: Vec<Promise<Answer>>, outcome: Outcome, cause: Option<String>) {
+        let error = |kind| Err(TaskError::from(kind).of(&self.record.name));
+        let answer = match outcome {
+            Outcome::Succeeded => Ok(Ok(())),
+            Outcome::Failed => Ok(Err(JobError {
+                message: cause.unwrap_or_default(),
+            })),
+            Outcome::Rejected => error(TaskErrorKind::Rejected),
+            Outcome::Cancelled => error(TaskErrorKind::Cancelled),
+            Outcome::TimedOut => error(TaskErrorKind::TimedOut),
+            Outcome::NotRunning => error(TaskErrorKind::NotRunning),
+        };
+        for promise in promises {
+            promise.resolve(answer.clone());
+        }
+    }
+}
+
+impl Observer for Run {
+    fn started(&self) {
+        drop(self.launching.lock());
+        let now = self.record.shared.clock.now();
+        let mut state = self.record.state.lock();
+        state.history.runs += 1;
+        state.history.last_start = Some(now.wall);
+        state.history.last_lateness = Some(now.mono - self.due);
+        drop(state);
+
+        let mut progress = self.progress.lock();
+        progress.started = Some(now.mono);
+        if let Some(manual) = &mut progress.manual
+            && let Some((after, run)) = manual.timeout.take()
+        {
+            self.time_out_callers(manual, after, run);
+        }
+        let waited = now.mono - progress.launched.unwrap_or(self.due);
+        drop(progress);
+        if waited >= OVERDUE {
+            let waited = display_duration(duration(waited - waited % (SECOND / 1000)));
+            self.record.warn_overdue(format_args!(
+                "a run started {waited} late; is its executor busy?"
+            ));
+        }
+    }
+
+    fn ended(&self, outcome: Outcome, cause: Option<String>) {
+        let now = self.record.shared.clock.now();
+        let mut progress = self.progress.lock();
+        let (manual, watcher) = (progress.manual.take(), progress.watcher.take());
+        let took = progress.started.map(|started| now.mono - started);
+        let skipped = progress.bounded && outcome == Outcome::Rejected;
+        drop(progress);
+
+        let mut state = self.record.state.lock();
+        let history = &mut state.history;
+        if skipped {
+            history.skips += 1;
+        } else {
+            history.failures +=
+                u64::from(!matches!(outcome, Outcome::Succeeded | Outcome::Cancelled));
+            history.last_duration = took;
+            history.last_outcome = Some(outcome);
+            history.last_error.clone_from(&cause);
+            if outcome == Outcome::Succeeded {
+                history.last_success = Some(now.wall);
+            }
+        }
+        state.running -= 1;
+        let is_idle = state.running == 0;
+        let follower = state.queued.take_if(|_| is_idle);
+        let next = follower.clone().and_then(|follower| {
+            follower.progress.lock().launched = Some(now.mono);
+            Launch::new(follower, &mut state)
+        });
+        let rests = state.running == 0 && mem::take(&mut state.holds_delay);
+        drop(state);
+
+        if skipped {
+            self.record
+                .warn_overdue(format_args!("its executor is full, so a run was skipped"));
+        }
+        if rests {
+            self.record.rest();
+        }
+        if let Some(next) = next {
+            next.go();
+        }
+        if let Some(manual) = manual {
+            manual.alarm.iter().for_each(AbortHandle::abort);
+            self.answer(manual.promises, outcome, cause);
+        }
+        drop(watcher);
+    }
+}

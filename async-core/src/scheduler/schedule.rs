@@ -1,0 +1,40 @@
+//! One schedule of a job, with every default filled in.
+
+use std::fmt;
+use std::time::Duration;
+
+use async_calendar::{Cron, Misfire, Zone, display_duration};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Cadence {
+    Cron(Cron),
+    Rate(Duration),
+    Delay(Duration),
+    Once,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Schedule {
+    pub(super) cadence: Cadence,
+    pub(super) zone: Zone,
+    pub(super) initial_delay: Duration,
+    pub(super) jitter: Duration,
+    pub(super) misfire: Misfire,
+}
+
+impl Schedule {
+    pub(super) fn follows_wall_clock(&self) -> bool {
+        matches!(self.cadence, Cadence::Cron(_))
+    }
+}
+
+impl fmt::Display for Schedule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.cadence {
+            Cadence::Cron(cron) => write!(f, "cron {cron}"),
+            Cadence::Rate(period) => write!(f, "every {}", display_duration(*period)),
+            Cadence::Delay(gap) => write!(f, "{} after each run", display_duration(*gap)),
+            Cadence::Once => write!(f, "once, after {}", display_duration(self.initial_delay)),
+        }
+    }
+}

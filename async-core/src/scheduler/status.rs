@@ -1,0 +1,84 @@
+use std::time::Duration;
+
+use async_calendar::{Overlap, Zone};
+use chrono::{DateTime, SecondsFormat, Utc};
+
+use crate::task::Outcome;
+
+/// A job's settings and history at one moment, from [`Job::status`](crate::Job::status).
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct JobStatus {
+    /// The job's name.
+    pub name: String,
+    /// Its schedules in words, such as `cron 0 0 9 * * *` or `every 5s`; `-` if it has none.
+    pub schedule: String,
+    /// The zone of its first cron schedule, if it has one.
+    pub zone: Option<Zone>,
+    /// The executor that runs it.
+    pub executor: String,
+    /// What happens when a run falls due during another.
+    pub overlap: Overlap,
+    /// Up to five coming fires, soonest first. A fixed delay has one at most, and none while it runs.
+    pub next_fires: Vec<DateTime<Utc>>,
+    /// Whether it has a schedule: it is neither switched off nor removed.
+    pub enabled: bool,
+    /// Whether it is paused.
+    pub paused: bool,
+    /// The runs that have been handed to the executor and have not ended.
+    pub running: usize,
+    /// Whether a run is waiting for those to end.
+    pub queued: bool,
+    /// When the latest run started.
+    pub last_start: Option<DateTime<Utc>>,
+    /// How long after it was due the latest run started. Jitter is not lateness.
+    pub last_lateness: Option<Duration>,
+    /// How long the last run to end took.
+    pub last_duration: Option<Duration>,
+    /// How that run ended.
+    pub last_outcome: Option<Outcome>,
+    /// Why it did not succeed, if it did not.
+    pub last_error: Option<String>,
+    /// When a run last ended in success.
+    pub last_success: Option<DateTime<Utc>>,
+    /// The runs that have started.
+    pub runs: u64,
+    /// The runs that returned an `Err`, panicked, timed out or could not be started.
+    pub failures: u64,
+    /// The runs dropped by the overlap rule, or by a full executor under `overlap = "allow"`.
+    pub skips: u64,
+    /// The ticks that got no run of their own because of a stall or a clock jump.
+    pub misses: u64,
+}
+
+impl JobStatus {
+    pub(super) const NEXT_FIRES: usize = 5;
+
+    /// The first of [`next_fires`](Self::next_fires).
+    pub fn next_fire(&self) -> Option<DateTime<Utc>> {
+        self.next_fires.first().copied()
+    }
+
+    /// The job's line in the start-up log.
+    pub(super) fn announce(&self) {
+        let Self {
+            name,
+            schedule,
+            executor,
+            ..
+        } = self;
+        let Some(next) = self.next_fire() else {
+            return tracing::info!(target: "async_core", "job `{name}` is disabled");
+        };
+        let zone = self
+            .zone
+            .map(|zone| format!(" in {zone}"))
+            .unwrap_or_default();
+        let next = self.zone.unwrap_or(Zone::UTC).at(next);
+        let next = next.to_rfc3339_opts(SecondsFormat::Secs, true);
+        tracing::info!(
+            target: "async_core",
+            "job `{name}`: {schedule}{zone}, on executor `{executor}`; next fire at {next}"
+        );
+    }
+}

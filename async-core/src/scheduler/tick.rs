@@ -1,0 +1,49 @@
+use chrono::{DateTime, Utc};
+
+/// The occasion for one run of a job. A job gets it by taking it as a parameter.
+///
+/// ```
+/// use async_core::{Tick, scheduled};
+///
+/// #[scheduled(cron = "@daily")]
+/// fn close_books(tick: Tick) {
+///     println!("closing {}", tick.scheduled_at().date_naive());
+/// }
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tick {
+    scheduled_at: DateTime<Utc>,
+    missed: u64,
+}
+
+impl Tick {
+    /// A tick with nothing missed, for calling a job directly.
+    pub fn new(scheduled_at: DateTime<Utc>) -> Self {
+        Self {
+            scheduled_at,
+            missed: 0,
+        }
+    }
+
+    /// The same tick, standing in for `missed` earlier ones.
+    #[must_use]
+    pub fn with_missed(self, missed: u64) -> Self {
+        Self { missed, ..self }
+    }
+
+    /// The instant that the schedule named, before any jitter or delay.
+    ///
+    /// A run that stands in for several ticks gets the latest. For
+    /// [`Job::run_now`](crate::Job::run_now) it is the time of that call.
+    pub fn scheduled_at(&self) -> DateTime<Utc> {
+        self.scheduled_at
+    }
+
+    /// How many earlier ticks this run stands in for: those lost to a stall or a clock jump, and
+    /// those that fell due while it was queued behind the previous run.
+    ///
+    /// Past 4,096 ticks of an unevenly spaced cron schedule, the count is an estimate.
+    pub fn missed(&self) -> u64 {
+        self.missed
+    }
+}

@@ -1,0 +1,32 @@
+//! `#[component]`: registers the `#[scheduled]` methods of an `impl` block.
+//!
+//! A registration stands outside the block and must name the type, which an attribute on a method
+//! cannot see.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use crate::errors::Errors;
+use crate::impl_block::ImplBlock;
+use crate::options::{self, Spec};
+use crate::runtime::{CRATE, Runtime};
+use crate::scheduled;
+
+const OPTIONS: &[Spec] = &[CRATE];
+
+pub(crate) fn attribute(options: TokenStream, item: TokenStream) -> TokenStream {
+    let mut errors = Errors::default();
+    let entries = options::parse(options, OPTIONS, &mut errors);
+    let runtime = entries
+        .first()
+        .and_then(|entry| errors.check(Runtime::parse(entry)));
+    let Ok(mut block) = syn::parse2::<ImplBlock>(item.clone()) else {
+        errors.at_attribute("`#[component]` goes on the `impl` block that has the `#[scheduled]` methods; move it there");
+        return quote!(#errors #item);
+    };
+    let (header, runtime) = (block.header.clone(), runtime.unwrap_or_default());
+    let registrations: TokenStream = (block.functions_mut())
+        .filter_map(|method| scheduled::method(method, &header, &runtime))
+        .collect();
+    quote!(#errors #block #registrations)
+}

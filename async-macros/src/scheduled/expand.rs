@@ -1,0 +1,165 @@
+//! Writes the registration that stands beside the function, or beside its `impl` block.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::FnArg;
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+
+use super::parse::Job;
+use super::validate::Receiver;
+use crate::runtime::{self, generated_at, relocate};
+use crate::types;
+
+pub(super) fn registration(job: &Job<'_>) -> TokenStream {
+    let private = job.runtime().private();
+    let ident = &job.function.sig.ident;
+    let owner = job
+        .block
+        .map(|block| match types::last_segment(&block.self_ty) {
+            Some(segment) => format!("{}::", segment.ident.unraw()),
+            None => format!("{}::", types::display(&block.self_ty)),
+        });
+    let name = format!("{}{}", owner.unwrap_or_default(), ident.unraw());
+    let callee = callee(job);
+    let place = runtime::file_and_line(ident);
+    let attributes = job.schedules.iter().map(|schedule| {
+        let values = schedule.settings.iter().flat_map(|setting| &setting.values);
+        let (keys, texts): (Vec<_>, Vec<_>) = values
+            .map(|(key, text)| (format_ident!("{key}"), text))
+            .unzip();
+        quote!(&[#((#private::jobs::Key::#keys, #texts)),*])
+    });
+    let bind = bind(job, &callee);
+    let cfgs = cfgs(&job.function.attrs);
+    quote! {
+        #(#cfgs)*
+        #private::inventory::submit! {
+            #private::jobs::Declared {
+                function: #name,
+                path: || ::core::any::type_name_of_val(&#callee),
+                place: (#place),
+                attributes: &[#(#attributes),*],
+                bind: #bind,
+            }
+        }
+    }
+}
+
+fn cfgs(attrs: &[syn::Attribute]) -> impl Iterator<Item = &syn::Attribute> {
+    attrs.iter().filter(|attr| attr.path().is_ident("cfg"))
+}
+
+fn callee(job: &Job<'_>) -> TokenStream {
+    let ident = &job.function.sig.ident;
+    let Some(block) = job.block else {
+        return ident.to_token_stream();
+    };
+    let owner = &block.self_ty;
+    let as_trait = block.trait_.iter().map(|(path, _)| quote!(as #path));
+    quote!(<#owner #(#as_trait)*>::#ident)
+}
+
+/// The pieces that get one call its arguments.
+#[derive(Default)]
+struct Arguments {
+    /// Asks for every source, so that all that are missing are reported.
+    ask: TokenStream,
+    /// Leaves if one was.
+    require: TokenStream,
+    /// Takes the values of one run.
+    supply: TokenStream,
+    pass: TokenStream,
+}
+
+fn arguments(job: &Job<'_>) -> Arguments {
+    let runtime = job.runtime();
+    let mut all = Arguments::default();
+    for (index, input) in job.function.sig.inputs.iter().enumerate() {
+        let (attrs, place) = match input {
+            FnArg::Receiver(receiver) => (&receiver.attrs, receiver.span()),
+            FnArg::Typed(input) => (&input.attrs, input.ty.span()),
+        };
+        let (span, cfgs) = (generated_at(place), Vec::from_iter(cfgs(attrs)));
+        let name = Ident::new(&format!("__parameter_{index}"), span);
+        // Any other parameter's type is inferred from the call, since it may mention `Self`.
+        let (ty, pass) = match (input, job.block) {
+            (FnArg::Receiver(receiver), Some(block)) => {
+                let owner = &block.self_ty;
+                let pass = match Receiver::of(receiver) {
+                    Some(Receiver::Arc) => quote!(::std::sync::Arc::clone(&#name)),
+                    _ => quote!(&#name),
+                };
+                (quote!(#runtime::Inject<#owner>), pass)
+            }
+            _ => (quote_spanned!(span=> _), name.to_token_stream()),
+        };
+        all.ask
+            .extend(quote_spanned!(span=> #(#cfgs)* let #name = __binder.parameter::<#ty>();));
+        all.require.extend(quote!(#(#cfgs)* let #name = #name?;));
+        all.supply
+            .extend(quote!(#(#cfgs)* let #name = #name.get(__tick);));
+        all.pass.extend(quote!(#(#cfgs)* #pass,));
+    }
+    all
+}
+
+/// The closure that binds the parameters, and gives the job's body.
+///
+/// An `#[async_task]` may be expanded before or after this attribute, and under any name. So both
+/// ways to run the function are written, and the runtime says which applies.
+fn bind(job: &Job<'_>, callee: &TokenStream) -> TokenStream {
+    let (runtime, sig) = (job.runtime(), &job.function.sig);
+    let private = runtime.private();
+    let Arguments {
+        ask,
+        require,
+        supply,
+        pass,
+    } = arguments(job);
+    let call = quote!(#callee(#pass));
+    let refusal = refuse_run_options(job);
+    // What is not `Send` is reported on the function's name.
+    let span = generated_at(sig.ident.span());
+    let jobs = relocate(quote!(#private::jobs), sig.ident.span());
+    let own_body = if sig.asyncness.is_some() {
+        let verdict = runtime.verdict(&quote!(#private::jobs::awaited_from(&__call)));
+        quote_spanned! {span=>
+            let __call = move |__tick| { #supply async move { #call.await } };
+            let __verdict = #verdict;
+            #jobs::Body::asynchronous(__verdict, __call)
+        }
+    } else {
+        let verdict = runtime.verdict(&quote!(__shape.probe()));
+        quote_spanned! {span=>
+            let __call = move |__tick| { #supply #call };
+            let __shape = (&#jobs::returned_by(&__call)).shape();
+            let __verdict = #verdict;
+            __shape.body(__verdict, __call)
+        }
+    };
+    quote! {
+        |__binder| {
+            use #private::jobs::shapes::*;
+            #ask
+            #require
+            ::core::option::Option::Some(if __binder.is_stacked() {
+                #private::jobs::Body::stacked(move |__tick| {
+                    #supply
+                    let __shape = (&#private::jobs::type_of(#call)).shape();
+                    #refusal
+                })
+            } else {
+                #own_body
+            })
+        }
+    }
+}
+
+/// Fails to compile if the function turns out to return a `TaskHandle`.
+fn refuse_run_options(job: &Job<'_>) -> Option<TokenStream> {
+    let given = ["executor", "timeout", "retry"].map(|name| job.settings(name).next());
+    let place: Span = given.into_iter().flatten().next()?.entry.key.span();
+    let private = relocate(job.runtime().private(), place);
+    Some(quote_spanned!(generated_at(place)=> #private::jobs::runs_itself(__shape);))
+}

@@ -1,0 +1,125 @@
+//! What a job's options and signature must be, taken together.
+
+use syn::{Error, FnArg, GenericParam, ReceiverKind, Type};
+
+use super::parse::{Job, Schedule, TRIGGERS, is_schedule};
+use crate::errors::Errors;
+use crate::types;
+
+/// The options that belong to the job, not to one of its schedules.
+const SHARED: [&str; 6] = ["name", "overlap", "executor", "timeout", "retry", "cluster"];
+
+pub(super) fn options(job: &Job<'_>, errors: &mut Errors) {
+    for one in &job.schedules {
+        schedule(one, errors);
+    }
+    for name in SHARED {
+        let mut settings = job.settings(name);
+        let Some(first) = settings.next() else {
+            continue;
+        };
+        for other in settings.filter(|other| other.values != first.values) {
+            let problem = format!(
+                "the schedules of a function share one job, so they share its `{name}`; give it once"
+            );
+            errors.at(&other.entry, problem);
+        }
+    }
+    if let Some(cluster) = job
+        .settings("cluster")
+        .find(|cluster| !cluster.values.is_empty())
+        && job.settings("name").next().is_none()
+    {
+        errors.at(
+            &cluster.entry,
+            "`cluster` needs `name = \"..\"`, which is the job's key in the store and must outlive a renamed function",
+        );
+    }
+}
+
+fn schedule(schedule: &Schedule, errors: &mut Errors) {
+    let entries = || schedule.settings.iter().map(|setting| &setting.entry);
+    if !entries().any(is_schedule) {
+        let problem = "`#[scheduled]` needs `cron`, `fixed_rate`, `fixed_delay` or `initial_delay`; \
+                       write it like `#[scheduled(fixed_rate = \"5s\")]`";
+        errors.check::<()>(Err(Error::new(schedule.span, problem)));
+        return;
+    }
+    let mut triggers = entries().filter(|entry| TRIGGERS.contains(&entry.spec.name));
+    let first = triggers
+        .next()
+        .map_or("initial_delay", |entry| entry.spec.name);
+    for other in triggers {
+        let name = other.spec.name;
+        errors.at(other, format!("`{first}` and `{name}` are two schedules; keep one, or give each its own `#[scheduled]`"));
+    }
+    if let Some(zone) = entries().find(|entry| entry.spec.name == "zone")
+        && !entries().any(|entry| entry.spec.name == "cron")
+    {
+        errors.at(
+            zone,
+            format!("`zone` applies to `cron`, and has no effect on `{first}`; remove it"),
+        );
+    }
+}
+
+pub(super) fn signature(job: &Job<'_>, errors: &mut Errors) {
+    let sig = &job.function.sig;
+    if job.block.is_none() && (sig.receiver().is_some() || job.function.body.is_none()) {
+        return errors.at(
+            &sig.ident,
+            "a scheduled method needs `#[component]` on its `impl` block, and an instance given to `.manage(..)`",
+        );
+    }
+    let generics = job.block.iter().flat_map(|block| &block.generics.params);
+    if let Some(parameter) = generics
+        .chain(
+            sig.generics
+                .params
+                .iter()
+                .filter(|it| !matches!(it, GenericParam::Lifetime(_))),
+        )
+        .next()
+    {
+        return errors.at(parameter, "a job cannot be generic, because nobody calls it to choose the types; use concrete ones");
+    }
+    if let syn::Safety::Unsafe(keyword) = &sig.safety {
+        errors.at(keyword, "a job cannot be `unsafe`, because the scheduler upholds no condition; use an `unsafe` block inside");
+    }
+    for input in &sig.inputs {
+        match input {
+            FnArg::Receiver(receiver) if Receiver::of(receiver).is_none() => errors.at(
+                receiver,
+                "a job runs on the shared, managed instance; take `&self` or `self: &Arc<Self>`, and keep what changes in a `Mutex` or an atomic",
+            ),
+            FnArg::Typed(input) if matches!(types::peel(&input.ty), Type::ImplTrait(_)) => errors.at(
+                &input.ty,
+                "a job cannot be generic; take `Inject<dyn Trait>`, and give the value to `.manage_arc(..)`",
+            ),
+            _ => {}
+        }
+    }
+}
+
+/// How a method takes the managed instance.
+pub(super) enum Receiver {
+    /// `&self` or `&Arc<Self>`.
+    Borrowed,
+    Arc,
+}
+
+impl Receiver {
+    pub(super) fn of(receiver: &syn::Receiver) -> Option<Self> {
+        match &receiver.kind {
+            ReceiverKind::Reference(_, _, None) => Some(Self::Borrowed),
+            ReceiverKind::Typed(_, ty) => match types::peel(ty) {
+                Type::Reference(reference) if reference.mutability.is_none() => {
+                    Some(Self::Borrowed)
+                }
+                ty if types::is_named(ty, "Arc") => Some(Self::Arc),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+}
