@@ -1,6 +1,7 @@
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
 import java.lang.management.ManagementFactory;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashSet;
@@ -12,6 +13,8 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.LongSupplier;
@@ -23,10 +26,12 @@ import org.springframework.scheduling.annotation.Async;
 import org.springframework.scheduling.annotation.AsyncAnnotationBeanPostProcessor;
 import org.springframework.scheduling.annotation.AsyncResult;
 import org.springframework.scheduling.concurrent.ThreadPoolTaskExecutor;
+import org.springframework.scheduling.concurrent.ThreadPoolTaskScheduler;
+import org.springframework.scheduling.support.CronTrigger;
 
 /**
  * The Java contestants. Each line of input is a trial, and is answered by a line of figures.
- * The loops are the twins of those in src/races.rs.
+ * The loops are the twins of those in src/races.rs and src/workloads/schedules.rs.
  */
 public class Peers {
     public interface Calls {
@@ -61,6 +66,8 @@ public class Peers {
     };
     static final long WARM_UP = TimeUnit.MILLISECONDS.toNanos(700);
 
+    static ThreadPoolTaskScheduler scheduler;
+
     public static void main(String[] arguments) throws Exception {
         LogManager.getLogManager().reset();
         Thread.currentThread().setContextClassLoader(Peers.class.getClassLoader());
@@ -73,7 +80,7 @@ public class Peers {
         System.out.println();
         for (String line; (line = input.readLine()) != null; ) {
             String[] words = line.split(" ");
-            if (warmed.add(words[0] + words[1])) {
+            if (!words[0].endsWith("schedule") && warmed.add(words[0] + words[1])) {
                 for (long end = System.nanoTime() + WARM_UP; System.nanoTime() < end; ) {
                     trial(words);
                 }
@@ -87,8 +94,53 @@ public class Peers {
         System.exit(0);
     }
 
-    /** The words are the race, the contestant, the slots, and then the race's own numbers. */
     static double[] trial(String[] words) throws Exception {
+        switch (words[0]) {
+            case "schedule" -> schedule(words, () -> {});
+            case "unschedule" -> scheduler.shutdown();
+            case "due" -> {
+                return lateness(words);
+            }
+            default -> {
+                return race(words);
+            }
+        }
+        return new double[0];
+    }
+
+    /** The words are the command, the jobs, the seconds to record, and the cron expression. */
+    static void schedule(String[] words, Runnable job) {
+        scheduler = new ThreadPoolTaskScheduler();
+        scheduler.setPoolSize(Runtime.getRuntime().availableProcessors());
+        scheduler.initialize();
+        String cron = String.join(" ", Arrays.copyOfRange(words, 3, words.length));
+        for (int i = Integer.parseInt(words[1]); i > 0; i--) {
+            scheduler.schedule(job, new CronTrigger(cron));
+        }
+    }
+
+    static double[] lateness(String[] words) throws Exception {
+        int seconds = Integer.parseInt(words[2]);
+        double[] millisLate = new double[Integer.parseInt(words[1]) * seconds];
+        var runs = new AtomicInteger();
+        var from = new AtomicLong();
+        schedule(words, () -> {
+            var now = Instant.now();
+            long second = now.getEpochSecond() - from.get();
+            int run = second >= 0 && second < seconds ? runs.getAndIncrement() : millisLate.length;
+            if (run < millisLate.length) {
+                millisLate[run] = now.getNano() / 1e6;
+            }
+        });
+        from.set(Instant.now().getEpochSecond() + 2);
+        Thread.sleep((from.get() + seconds) * 1000 - System.currentTimeMillis());
+        scheduler.shutdown();
+        double late = quantile(Arrays.stream(millisLate).limit(runs.get()), 0.99);
+        return new double[] {late, 100.0 * runs.get() / millisLate.length};
+    }
+
+    /** The words are the race, the contestant, the slots, and then the race's own numbers. */
+    static double[] race(String[] words) throws Exception {
         int slots = Integer.parseInt(words[2]);
         int[] n = Arrays.stream(words).skip(3).mapToInt(Integer::parseInt).toArray();
         Pool pool = words[1].equals("spring") ? spring(slots) : jdk(slots);

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::{LazyLock, Mutex};
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 
 use crate::workload::{Contestant, Figures, Unavailable, parse_figures};
 
@@ -26,13 +26,13 @@ const JARS: [&str; 7] = [
 
 /// A running `java/Peers.java`. It ends when its input closes.
 pub(crate) struct Jvm {
-    _process: Child,
+    process: Child,
     commands: ChildStdin,
     replies: BufReader<ChildStdout>,
 }
 
 impl Jvm {
-    pub(crate) fn start() -> Result<Self, Unavailable> {
+    fn start() -> Result<Self, Unavailable> {
         let jars = JARS.map(|name| format!("{FOLDER}/{name}.jar"));
         if let Some(jar) = jars.iter().find(|jar| !Path::new(jar).exists()) {
             return Err(Unavailable(format!("needs {jar}")));
@@ -54,13 +54,17 @@ impl Jvm {
         let mut jvm = Self {
             commands: process.stdin.take().expect("it is piped"),
             replies: BufReader::new(process.stdout.take().expect("it is piped")),
-            _process: process,
+            process,
         };
         // It prints an empty line once it has compiled itself.
         match jvm.reply() {
             Ok(_) => Ok(jvm),
             Err(_) => Err(Unavailable("needs a JDK, 17 or later".into())),
         }
+    }
+
+    pub(crate) fn id(&self) -> u32 {
+        self.process.id()
     }
 
     pub(crate) fn ask(&mut self, command: &str) -> Result<Figures> {
@@ -75,15 +79,20 @@ impl Jvm {
     }
 }
 
-/// A contestant whose trial is one command to the shared JVM.
+/// A contestant whose trial is one command to the JVM.
 pub(crate) fn contestant(name: &str, command: String) -> Contestant {
+    custom(name, move |jvm| jvm.ask(&command))
+}
+
+pub(crate) fn custom(
+    name: &str,
+    trial: impl Fn(&mut Jvm) -> Result<Figures> + 'static,
+) -> Contestant {
     static SHARED: LazyLock<Result<Mutex<Jvm>, Unavailable>> =
         LazyLock::new(|| Jvm::start().map(Mutex::new));
     let trial = move || {
         let jvm = SHARED.as_ref().map_err(Clone::clone)?;
-        jvm.lock()
-            .map_err(|_| anyhow!("a trial panicked"))?
-            .ask(&command)
+        trial(&mut jvm.lock().expect("an earlier trial panicked"))
     };
     Contestant {
         remote: true,

@@ -36,3 +36,13 @@ pub(crate) fn resident_bytes() -> Result<f64> {
     let kibibytes = Process::myself()?.status()?.rssanon;
     Ok(kibibytes.context("the kernel reports no RssAnon")? as f64 * 1024.0)
 }
+
+/// How often the threads of a process have gone to sleep, and so woken. The measuring thread, which
+/// is our main one, is left out.
+pub(crate) fn sleeps(process: u32) -> Result<u64> {
+    let threads = Process::new(process.try_into()?)?.tasks()?.flatten();
+    let others = threads.filter(|thread| thread.tid.cast_unsigned() != std::process::id());
+    Ok(others
+        .filter_map(|thread| thread.status().ok()?.voluntary_ctxt_switches)
+        .sum())
+}

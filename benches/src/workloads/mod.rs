@@ -4,6 +4,7 @@ mod compile;
 mod cron;
 mod latency;
 mod memory;
+mod schedules;
 mod tcp;
 mod throughput;
 mod web;
@@ -19,6 +20,7 @@ pub(crate) fn all() -> Vec<Group> {
         tcp::group(),
         work::group(),
         memory::group(),
+        schedules::group(),
         web::group(),
         wide::group(),
         cron::group(),
