@@ -1,3 +1,47 @@
-//! The example app.
+//! A file-integrity watcher: `cargo run -- [--for 10s] [FOLDER]`.
+//!
+//! Start with `tasks.rs`, which has the annotated functions. Their pools are in `examples/app.toml`.
 
-fn main() {}
+mod files;
+mod options;
+mod state;
+mod tasks;
+
+use std::io::{IsTerminal, stdout};
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_core::{App, Config};
+use tracing::info;
+
+use options::Options;
+use state::Watcher;
+
+/// A program of your own would use `Config::load()`, which reads `./app.toml`.
+const CONFIG: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/app.toml");
+
+#[tokio::main]
+async fn main() -> anyhow::Result<()> {
+    let options = Options::from_command_line();
+    tracing_subscriber::fmt()
+        .with_thread_names(true)
+        .with_target(false)
+        .with_ansi(stdout().is_terminal())
+        .init();
+
+    let config = Config::load_file(std::env::var_os("APP_CONFIG").unwrap_or(CONFIG.into()))?;
+    let lines_per_scan = config.get("watcher.lines_per_scan")?;
+    let watcher = Arc::new(Watcher::new(options.folder.clone(), lines_per_scan));
+    let app = App::builder()
+        .config(config)
+        .manage_arc(Arc::clone(&watcher)) // jobs take it as `Inject<Watcher>`
+        .on_failure(move |failure| tasks::failed(&watcher, failure))
+        .on_shutdown(tasks::summary)
+        .start()?; // the jobs run from here on
+
+    let stopping = app.stopping();
+    info!("watching {:?}; Ctrl-C stops", options.folder);
+    _ = tokio::time::timeout(options.duration.unwrap_or(Duration::MAX), stopping).await;
+    info!("stopping, once the files in hand are done");
+    Ok(app.shutdown().await?)
+}
