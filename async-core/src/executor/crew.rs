@@ -2,7 +2,8 @@
 //!
 //! The invariant that prevents a lost wake-up: while a call is queued and a slot may open, some
 //! worker is *searching*. A caller queues first and then looks for a searcher; a searcher gives up
-//! its mark first and then looks at the queue. One of the two always sees the other.
+//! its mark first and then looks at the queue. The queue's lock orders the two, so one
+//! always sees the other.
 
 use crossbeam_utils::CachePadded;
 

@@ -2,8 +2,9 @@
 
 use crossbeam_utils::CachePadded;
 
+use super::queue::Entrance;
 use crate::sync::atomic::AtomicU64;
-use crate::sync::atomic::Ordering::{Relaxed, SeqCst};
+use crate::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
 use crate::task::Outcome;
 
 /// Callers write one cache line and workers another. Callers look at the workers' line only when
@@ -28,14 +29,16 @@ struct Workers {
 }
 
 impl Ledger {
-    /// Counts one more in flight, if there are fewer than `bound`.
+    /// Counts one more in flight, if there are fewer than `bound`. Callers take turns at the queue's
+    /// entrance, so this needs no atomic step of its own.
     #[inline]
-    pub(super) fn admit(&self, bound: u64) -> bool {
-        let next = |admitted| (!self.reaches(admitted, bound)).then_some(admitted + 1);
-        self.callers
-            .admitted
-            .fetch_update(SeqCst, SeqCst, next)
-            .is_ok()
+    pub(super) fn admit(&self, bound: u64, _turn: &Entrance<'_>) -> bool {
+        let admitted = self.admitted();
+        let has_room = !self.reaches(admitted, bound);
+        if has_room {
+            self.callers.admitted.store(admitted + 1, Release);
+        }
+        has_room
     }
 
     #[inline]

@@ -4,6 +4,7 @@
 
 mod admission;
 mod api;
+mod batch;
 mod crew;
 mod directive;
 mod entry;
@@ -29,6 +30,7 @@ mod settings;
 mod shared;
 mod shift;
 mod stats;
+mod stream;
 mod submit;
 mod table;
 mod threads;

@@ -19,12 +19,20 @@ use super::sampler::Sampler;
 use super::seat::Seat;
 use super::shared::Shared;
 use super::shift::{Order, Shift};
+use super::stream::Stream;
 use super::threads::Threads;
 use super::{Executor, ExecutorConfig, ExecutorSettings, Unfinished};
 use crate::sync::Mutex;
 use crate::sync::atomic::Ordering::{Relaxed, SeqCst};
-use crate::sync::atomic::{AtomicBool, AtomicU64, fence};
+use crate::sync::atomic::{AtomicBool, AtomicU64};
 use crate::task::{Call, Lane, Phase, TaskError, TaskErrorKind};
+
+/// Why a call was not queued.
+pub(super) enum Refusal {
+    Full,
+    /// The app is too far into its shutdown.
+    Unwelcome,
+}
 
 pub(super) struct Pool {
     pub(super) name: String,
@@ -34,6 +42,7 @@ pub(super) struct Pool {
     pub(super) queue: Queue,
     pub(super) crew: Crew,
     pub(super) room: Room,
+    pub(super) stream: Stream,
     pub(super) seats: Mutex<Slab<Arc<Seat>>>,
     pub(super) threads: Threads,
     pub(super) runtime: PoolRuntime,
@@ -65,6 +74,7 @@ impl Pool {
             queue: Queue::default(),
             crew: Crew::default(),
             room: Room::default(),
+            stream: Stream::default(),
             seats: Mutex::default(),
             threads: Threads::default(),
             runtime: PoolRuntime::new(shared_runtime),
@@ -89,24 +99,33 @@ impl Pool {
         self.settings().keep_alive
     }
 
-    /// Queues a call that the ledger has admitted.
+    /// Admits and queues a call, if fewer than `bound` are in flight and `welcome` agrees.
     #[inline]
-    pub(super) fn enqueue(self: &Arc<Self>, call: Arc<dyn Call>) {
+    pub(super) fn enqueue(
+        self: &Arc<Self>,
+        call: Arc<dyn Call>,
+        bound: u64,
+        welcome: impl Fn(&Shared) -> bool,
+    ) -> Result<(), (Arc<dyn Call>, Refusal)> {
         let lane = call.header().lane;
         if lane == Lane::Blocking && !self.has_had_fn.load(Relaxed) {
             self.has_had_fn.store(true, SeqCst);
         }
-        self.queue.push(call);
-        fence(SeqCst);
-        if self.shared.is_closed() {
-            return self.abandon_queued();
+        let entrance = self.queue.entrance();
+        if !welcome(&self.shared) {
+            return Err((call, Refusal::Unwelcome));
         }
+        if !self.ledger.admit(bound, &entrance) {
+            return Err((call, Refusal::Full));
+        }
+        entrance.push(call);
         self.summon(lane);
+        Ok(())
     }
 
     /// Sends for a worker, unless one is searching already or no slot may open.
     #[inline]
-    fn summon(self: &Arc<Self>, lane: Lane) {
+    pub(super) fn summon(self: &Arc<Self>, lane: Lane) {
         if self.crew.begin_search(lane, |taken| self.may_open(taken)) {
             self.dispatch(Order::Search(lane));
         }
@@ -114,7 +133,6 @@ impl Pool {
 
     /// Restores the crew's invariant after a searcher, a slot or a limit has gone.
     pub(super) fn summon_for_backlog(self: &Arc<Self>) {
-        fence(SeqCst);
         if !self.queue.is_empty() && !self.shared.is_closed() {
             // A thread can pass any call on, whereas an async worker may sit on a blocked runtime.
             self.summon(if self.has_had_fn.load(SeqCst) {
@@ -210,12 +228,19 @@ impl Pool {
     pub(super) fn close(self: &Arc<Self>) {
         self.room.announce();
         // The queue goes first: a parent that is cancelled must not get its child started.
-        self.abandon_queued();
-        self.seated().iter().for_each(|call| self.abandon(&**call));
-    }
-
-    fn abandon_queued(self: &Arc<Self>) {
         std::iter::from_fn(|| self.queue.pop()).for_each(|call| self.abandon(&*call));
+        // Until it starts, a call on its caller's seat is none of the pool's.
+        let mut calls = self.running();
+        let seats = self.seats.lock();
+        let batches = seats
+            .iter()
+            .filter(|(_, seat)| !seat.is_caller())
+            .filter_map(|(_, seat)| seat.batch());
+        batches.for_each(|batch| calls.extend_from_slice(batch.calls()));
+        drop(seats);
+        distinct(calls)
+            .iter()
+            .for_each(|call| self.abandon(&**call));
     }
 
     pub(super) fn abandon(self: &Arc<Self>, call: &dyn Call) {
@@ -234,32 +259,26 @@ impl Pool {
 
     /// The calls that have started and not ended.
     pub(super) fn running(&self) -> Vec<Arc<dyn Call>> {
-        let mut calls = self.seated();
-        calls.retain(|call| call.header().phase().is_running());
-        calls
-    }
-
-    fn seated(&self) -> Vec<Arc<dyn Call>> {
-        // Until it starts, a call on its caller's seat is none of the pool's.
-        let seated = |seat: &Seat| {
-            seat.call()
-                .filter(|call| !(seat.is_caller() && call.header().phase().is_queued()))
-        };
         let mut calls: Vec<_> = self
             .seats
             .lock()
             .iter()
-            .filter_map(|(_, seat)| seated(seat))
+            .filter_map(|(_, seat)| seat.call())
             .collect();
-        // A worker that lost the race for a lent call has it in its seat too.
-        let address = |call: &Arc<dyn Call>| Arc::as_ptr(call).addr();
-        calls.sort_unstable_by_key(address);
-        calls.dedup_by_key(|call| address(call));
-        calls
+        calls.retain(|call| call.header().phase().is_running());
+        distinct(calls)
     }
 
     /// Workers hold their slots through callbacks and reports, so this covers those too.
     pub(super) fn is_idle(&self) -> bool {
         self.ledger.in_flight() == 0 && self.crew.slots_taken() == 0
     }
+}
+
+/// Several seats may show one call: they share batches, and race for calls that are lent.
+fn distinct(mut calls: Vec<Arc<dyn Call>>) -> Vec<Arc<dyn Call>> {
+    let address = |call: &Arc<dyn Call>| Arc::as_ptr(call).addr();
+    calls.sort_unstable_by_key(address);
+    calls.dedup_by_key(|call| address(call));
+    calls
 }

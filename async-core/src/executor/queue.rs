@@ -1,70 +1,117 @@
 //! The calls that wait for a slot, oldest first.
+//!
+//! Callers take the lock once for each call, to be admitted and queued in one step. Workers take it
+//! once for each [`Batch`]. That makes fewer atomic steps for a call than a lock-free queue needs.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use crossbeam_queue::SegQueue;
+use crossbeam_utils::CachePadded;
 
-use crate::sync::Mutex;
-use crate::sync::atomic::Ordering::{Relaxed, SeqCst};
+use super::batch::Batch;
+use crate::sync::atomic::Ordering::Relaxed;
 use crate::sync::atomic::{AtomicBool, AtomicUsize};
+use crate::sync::{Mutex, MutexGuard};
 use crate::task::Call;
 
-/// A lock-free queue cannot remove from its middle. So a call that is cancelled or started out of
-/// turn stays as a *stale* entry, and whoever must look inside moves entries to a locked front.
+/// A call that is cancelled or started out of turn stays as a *stale* entry, until a worker passes
+/// it or a sweep takes it out.
 #[derive(Default)]
 pub(super) struct Queue {
-    main: SegQueue<Arc<dyn Call>>,
-    front: Mutex<VecDeque<Arc<dyn Call>>>,
-    /// Set before anything moves to `front`.
-    has_front: AtomicBool,
+    line: CachePadded<Mutex<Line>>,
+    /// Whether `waiting` has entries, for a spinning worker to read without the lock.
+    stirred: CachePadded<AtomicBool>,
     stale: AtomicUsize,
+}
+
+#[derive(Default)]
+struct Line {
+    front: Option<Arc<Batch>>,
+    waiting: VecDeque<Arc<dyn Call>>,
+}
+
+impl Line {
+    fn front(&self) -> &[Arc<dyn Call>] {
+        self.front.as_ref().map_or(&[], |batch| batch.unpicked())
+    }
+
+    fn len(&self) -> usize {
+        self.front().len() + self.waiting.len()
+    }
+}
+
+/// The right to add a call. While one exists, no other call is admitted.
+pub(super) struct Entrance<'a> {
+    line: MutexGuard<'a, Line>,
+    stirred: &'a AtomicBool,
+}
+
+impl Entrance<'_> {
+    #[inline]
+    pub(super) fn push(mut self, call: Arc<dyn Call>) {
+        if self.line.waiting.is_empty() {
+            self.stirred.store(true, Relaxed);
+        }
+        self.line.waiting.push_back(call);
+    }
+}
+
+/// Where a worker's batch came from.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Origin {
+    /// It cut the batch from the queue.
+    Cut,
+    /// Another worker did, and has not finished it.
+    Joined,
 }
 
 fn is_live(call: &Arc<dyn Call>) -> bool {
     call.header().phase().is_queued()
 }
 
+// The last reference to a call may own a job's closure, so none is dropped under the lock.
 impl Queue {
     #[inline]
-    pub(super) fn push(&self, call: Arc<dyn Call>) {
-        self.main.push(call);
+    pub(super) fn entrance(&self) -> Entrance<'_> {
+        Entrance {
+            line: self.line.lock(),
+            stirred: &self.stirred,
+        }
     }
 
+    /// Whether a call has come since the queue was last empty. It may lag.
     #[inline]
+    pub(super) fn is_stirred(&self) -> bool {
+        self.stirred.load(Relaxed)
+    }
+
+    /// The oldest calls that nobody has picked.
+    pub(super) fn front(&self) -> Option<(Arc<Batch>, Origin)> {
+        let _spent;
+        let mut line = self.line.lock();
+        if !line.front().is_empty() {
+            return line.front.clone().map(|batch| (batch, Origin::Joined));
+        }
+        _spent = line.front.take();
+        let count = line.waiting.len().min(Batch::FULL);
+        if count == line.waiting.len() && self.is_stirred() {
+            self.stirred.store(false, Relaxed);
+        }
+        line.front = (count > 0).then(|| Batch::new(line.waiting.drain(..count).collect()));
+        line.front.clone().map(|batch| (batch, Origin::Cut))
+    }
+
     pub(super) fn pop(&self) -> Option<Arc<dyn Call>> {
-        // The front again, since the last of `main` may have moved there meanwhile.
-        let next = || {
-            self.pop_front()
-                .or_else(|| self.main.pop())
-                .or_else(|| self.pop_front())
-        };
-        std::iter::from_fn(next).find(is_live)
-    }
-
-    #[inline]
-    fn pop_front(&self) -> Option<Arc<dyn Call>> {
-        if !self.has_front.load(SeqCst) {
-            return None;
-        }
-        let mut front = self.front.lock();
-        let call = front.pop_front();
-        if front.is_empty() {
-            self.has_front.store(false, SeqCst);
-            front.shrink_to(16);
-        }
-        call
-    }
-
-    /// May be `false` when only stale entries are left.
-    pub(super) fn is_empty(&self) -> bool {
-        // In this order, an entry that is being moved is seen in one place or the other.
-        self.main.is_empty() && !self.has_front.load(SeqCst)
+        std::iter::from_fn(|| self.front()).find_map(|(batch, _)| Some(Arc::clone(batch.pick()?.1)))
     }
 
     /// Counts stale entries too.
     pub(super) fn len(&self) -> usize {
-        self.front.lock().len() + self.main.len()
+        self.line.lock().len()
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.len() == 0
     }
 
     /// The oldest call that `wanted` accepts after the first `skip`. It stays in the queue.
@@ -73,33 +120,46 @@ impl Queue {
         skip: usize,
         wanted: impl Fn(&dyn Call) -> bool,
     ) -> Option<Arc<dyn Call>> {
-        let mut front = self.front.lock();
-        self.has_front.store(true, SeqCst);
+        let mut stale = Vec::new();
+        let mut line = self.line.lock();
+        let mut passed = 0;
+        let mut is_it = |call: &Arc<dyn Call>| {
+            passed += 1;
+            passed > skip && wanted(&**call)
+        };
+        if let Some(call) = line
+            .front()
+            .iter()
+            .find(|call| is_live(call) && is_it(call))
+        {
+            return Some(Arc::clone(call));
+        }
         let mut index = 0;
         loop {
-            if index == front.len() {
-                front.push_back(self.main.pop()?);
-            }
-            if !is_live(&front[index]) {
-                front.remove(index);
-            } else if index >= skip && wanted(&*front[index]) {
-                return Some(Arc::clone(&front[index]));
-            } else {
-                index += 1;
+            match line.waiting.get(index)? {
+                call if !is_live(call) => stale.extend(line.waiting.remove(index)),
+                call if is_it(call) => return Some(Arc::clone(call)),
+                _ => index += 1,
             }
         }
     }
 
     /// Notes one more stale entry, and sweeps them out before they outnumber the rest.
     pub(super) fn note_stale(&self) {
-        let stale = self.stale.fetch_add(1, Relaxed) + 1;
-        if !stale.is_multiple_of(1024) || stale < self.len() / 2 {
-            return;
+        let count = self.stale.fetch_add(1, Relaxed) + 1;
+        if count.is_multiple_of(1024) && count >= self.len() / 2 {
+            self.stale.store(0, Relaxed);
+            let _stale: VecDeque<_>;
+            let waiting = &mut self.line.lock().waiting;
+            (*waiting, _stale) = waiting.drain(..).partition(is_live);
         }
-        self.stale.store(0, Relaxed);
-        let mut front = self.front.lock();
-        self.has_front.store(true, SeqCst);
-        front.extend((0..self.main.len()).map_while(|_| self.main.pop()));
-        front.retain(is_live);
+    }
+
+    /// Gives back the memory of a burst that is over.
+    pub(super) fn trim(&self) {
+        let waiting = &mut self.line.lock().waiting;
+        if waiting.capacity() / 4 > waiting.len().max(1024) {
+            waiting.shrink_to_fit();
+        }
     }
 }

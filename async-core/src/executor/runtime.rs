@@ -7,6 +7,7 @@ use std::future::poll_fn;
 use std::io;
 use std::pin::pin;
 use std::sync::{Arc, OnceLock};
+use std::task::Poll;
 use std::time::Duration;
 
 use tokio::runtime::{Builder, Handle, Runtime};
@@ -17,8 +18,9 @@ use super::Executor;
 use super::pool::Pool;
 use super::seat::{Role, Seat, Taken};
 use super::shift::{Order, Shift};
+use super::stream::{NAP, Standby};
 use crate::sync::Mutex;
-use crate::task::{Lane, Pace, TaskError, TaskErrorKind, Venue};
+use crate::task::{Lane, Pace, TaskError, TaskErrorKind, Venue, sleep};
 
 pub(super) struct PoolRuntime {
     handle: OnceLock<Handle>,
@@ -158,19 +160,44 @@ impl Worker {
 }
 
 async fn work(seat: &Seat, shift: &mut Shift) {
-    let host = Executor::new(&seat.pool);
-    let mut running = ReusableBoxFuture::new(async {});
-    let mut pace = *seat.pool.runtime.pace.lock();
-    while let Some(call) = shift.next(seat, &mut pace) {
-        call.run(&host, Venue::Runtime(&mut running));
-        running.get_pin().await;
-        // A queue that never empties must not starve the runtime's sockets and timers.
-        // An empty one is no reason to yield: the runtime may be about to block on the drain.
-        if coop::has_budget_remaining() || !seat.pool.queue.is_empty() {
-            coop::consume_budget().await;
+    let pool = &seat.pool;
+    let mut standby = Standby::default();
+    while shift.is_searching() && standby.should_nap(pool) {
+        let (mut ended, mut nap) = (
+            pin!(pool.stream.ended()),
+            pin!(sleep(&pool.shared.service, NAP)),
+        );
+        poll_fn(|context| {
+            if ended.as_mut().poll(context).is_ready() {
+                Poll::Ready(())
+            } else {
+                nap.as_mut().poll(context)
+            }
+        })
+        .await;
+    }
+    let host = Executor::new(pool);
+    let mut pace = *pool.runtime.pace.lock();
+    while let Some(batch) = shift.next_batch(seat, &mut pace) {
+        let mut running = ReusableBoxFuture::new(std::future::ready(()));
+        while let Some(call) = shift.next(seat, &batch) {
+            call.run(call, &host, Venue::Runtime(&mut running));
+            poll_fn(|context| {
+                let polled = running.poll(context);
+                if polled.is_pending() {
+                    pool.stream.end();
+                }
+                polled
+            })
+            .await;
+            // A queue that never empties must not starve the runtime's sockets and timers. An empty
+            // one is no reason to yield: the runtime may be about to block on the drain.
+            if coop::has_budget_remaining() || !pool.queue.is_empty() {
+                coop::consume_budget().await;
+            }
         }
     }
-    *seat.pool.runtime.pace.lock() = pace;
+    *pool.runtime.pace.lock() = pace;
 }
 
 impl Drop for Worker {

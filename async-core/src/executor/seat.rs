@@ -7,11 +7,12 @@ use std::sync::Arc;
 use tokio::runtime::{Handle, RuntimeFlavor};
 
 use super::admission::Caller;
+use super::batch::Batch;
 use super::loan::{Loan, Slot};
 use super::pool::Pool;
 use super::shift::Order;
-use crate::sync::atomic::AtomicBool;
 use crate::sync::atomic::Ordering::Relaxed;
+use crate::sync::atomic::{AtomicBool, AtomicUsize};
 use crate::sync::{Mutex, thread_local};
 use crate::task::{Call, Lane};
 
@@ -39,8 +40,9 @@ pub fn is_cancelled() -> bool {
 pub(super) struct Seat {
     pub(super) pool: Arc<Pool>,
     role: Role,
-    /// The latest call, which may have ended.
-    call: Mutex<Option<Arc<dyn Call>>>,
+    batch: Mutex<Option<Arc<Batch>>>,
+    /// The latest call in `batch`, which may have ended.
+    index: AtomicUsize,
     loan: Mutex<Option<Arc<Loan>>>,
     /// Spares each call the lock on `loan`.
     has_loan: AtomicBool,
@@ -58,7 +60,8 @@ impl Seat {
         let seat = Arc::new(Self {
             pool: Arc::clone(pool),
             role,
-            call: Mutex::default(),
+            batch: Mutex::default(),
+            index: AtomicUsize::new(0),
             loan: Mutex::default(),
             has_loan: AtomicBool::new(false),
         });
@@ -100,13 +103,26 @@ impl Seat {
     }
 
     pub(super) fn call(&self) -> Option<Arc<dyn Call>> {
-        self.call.lock().clone()
+        self.batch
+            .lock()
+            .as_ref()?
+            .calls()
+            .get(self.index.load(Relaxed))
+            .cloned()
+    }
+
+    pub(super) fn batch(&self) -> Option<Arc<Batch>> {
+        self.batch.lock().clone()
+    }
+
+    pub(super) fn set_batch(&self, batch: Option<Arc<Batch>>) {
+        let previous = std::mem::replace(&mut *self.batch.lock(), batch);
+        drop(previous);
     }
 
     #[inline]
-    pub(super) fn set_call(&self, call: Option<Arc<dyn Call>>) {
-        let previous = std::mem::replace(&mut *self.call.lock(), call);
-        drop(previous);
+    pub(super) fn set_index(&self, index: usize) {
+        self.index.store(index, Relaxed);
     }
 
     /// Lends this seat's slot to `call`, now or after the calls that it was lent to before.

@@ -5,10 +5,9 @@ use std::sync::{Arc, Weak};
 use tokio::runtime::Handle;
 use tokio::sync::Notify;
 
-use super::ledger::Ledger;
 use super::{Executors, Hooks, Scope, scope};
-use crate::sync::atomic::AtomicU8;
 use crate::sync::atomic::Ordering::SeqCst;
+use crate::sync::atomic::{AtomicU8, AtomicU64};
 
 /// An app only ever moves down this list.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,8 +28,9 @@ pub(super) struct Shared {
     pub(super) service: Handle,
     table: Weak<Executors>,
     stage: AtomicU8,
-    /// Work outside the pools that a drain must wait for.
-    pub(super) errands: Ledger,
+    /// Errands are work outside the pools that a drain must wait for.
+    pub(super) errands_begun: AtomicU64,
+    errands_under_way: AtomicU64,
     /// Notified whenever the app may have become idle.
     quiet: Notify,
 }
@@ -43,7 +43,8 @@ impl Shared {
             service,
             table,
             stage,
-            errands: Ledger::default(),
+            errands_begun: AtomicU64::new(0),
+            errands_under_way: AtomicU64::new(0),
             quiet: Notify::new(),
         }
     }
@@ -90,8 +91,13 @@ impl Shared {
         }
     }
 
+    pub(super) fn has_errands(&self) -> bool {
+        self.errands_under_way.load(SeqCst) > 0
+    }
+
     pub(super) fn errand(self: &Arc<Self>) -> Errand {
-        self.errands.admit(u64::MAX);
+        self.errands_under_way.fetch_add(1, SeqCst);
+        self.errands_begun.fetch_add(1, SeqCst);
         Errand(Arc::clone(self))
     }
 
@@ -115,7 +121,7 @@ pub(super) struct Errand(Arc<Shared>);
 
 impl Drop for Errand {
     fn drop(&mut self) {
-        self.0.errands.release();
+        self.0.errands_under_way.fetch_sub(1, SeqCst);
         self.0.announce_quiet();
     }
 }

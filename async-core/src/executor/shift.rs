@@ -2,9 +2,12 @@
 
 use std::sync::Arc;
 
+use super::batch::Batch;
 use super::loan::{Sequel, Slot};
 use super::pool::Pool;
+use super::queue::Origin;
 use super::seat::Seat;
+use super::stream::{self, Advice, Stopwatch};
 use crate::task::{Call, Lane, Pace, TaskError};
 
 /// Why a worker is woken.
@@ -30,49 +33,70 @@ pub(super) struct Shift {
     searching: bool,
     /// A call that is this shift's to see to: its first, or at its end one for the other lane.
     in_hand: Option<Arc<dyn Call>>,
+    /// Calls picked from the current batch.
+    ran: usize,
+    stopwatch: Option<Stopwatch>,
+    stood_down: bool,
 }
 
 impl Shift {
     pub(super) fn new(order: Order) -> Self {
         let lane = order.lane();
-        match order {
-            Order::Search(_) => Self {
-                lane,
-                slot: None,
-                searching: true,
-                in_hand: None,
-            },
-            Order::Run(call, slot) => Self {
-                lane,
-                slot: Some(slot),
-                searching: false,
-                in_hand: Some(call),
-            },
+        let (in_hand, slot) = match order {
+            Order::Search(_) => (None, None),
+            Order::Run(call, slot) => (Some(call), Some(slot)),
+        };
+        let searching = slot.is_none();
+        Self {
+            lane,
+            slot,
+            searching,
+            in_hand,
+            ran: 0,
+            stopwatch: None,
+            stood_down: false,
         }
     }
 
-    /// Seats the next call to run. After `None`, the worker must [`end`](Self::end) the shift.
+    pub(super) fn is_searching(&self) -> bool {
+        self.searching
+    }
+
+    /// Seats the next batch, to be gone through with [`next`](Self::next). After `None`, the worker
+    /// must [`end`](Self::end) the shift.
+    pub(super) fn next_batch(&mut self, seat: &Seat, pace: &mut Pace) -> Option<Arc<Batch>> {
+        let batch = self.find_batch(&seat.pool, pace);
+        self.ran = 0;
+        seat.set_batch(batch.clone());
+        batch
+    }
+
     #[inline]
-    pub(super) fn next(&mut self, seat: &Seat, pace: &mut Pace) -> Option<Arc<dyn Call>> {
+    pub(super) fn next<'b>(&mut self, seat: &Seat, batch: &'b Batch) -> Option<&'b Arc<dyn Call>> {
         let pool = &seat.pool;
-        self.settle(seat);
-        loop {
-            let Some(call) = self.in_hand.take().or_else(|| self.find(pool, pace)) else {
-                break;
-            };
-            if call.header().lane != self.lane {
-                self.in_hand = Some(call);
-                break;
-            }
-            seat.set_call(Some(Arc::clone(&call)));
-            // Checked after taking the seat, so that either this or the closer's sweep sees the call.
-            if !pool.shared.is_closed() {
-                return Some(call);
-            }
-            pool.abandon(&*call);
+        if self.ran > 0 {
+            self.settle(seat);
+            self.keep_slot(pool)?;
         }
-        seat.set_call(None);
-        None
+        loop {
+            let (index, call) = batch.pick()?;
+            if self.stop_searching(pool) {
+                pool.note_peak();
+                // This call may take long, so whatever is behind it needs a searcher of its own.
+                pool.summon_for_backlog();
+            }
+            // Checked with the batch seated, so that either this or the closer's sweep sees the call.
+            if pool.shared.is_closed() {
+                pool.abandon(&**call);
+            } else if call.header().lane == self.lane {
+                self.ran += 1;
+                seat.set_index(index);
+                return Some(call);
+            } else {
+                self.in_hand = Some(Arc::clone(call));
+                return None;
+            }
+        }
     }
 
     /// Leaves the slot to a borrower that outlives the task that lent it.
@@ -83,28 +107,50 @@ impl Shift {
         }
     }
 
+    /// Gives the slot up if the pool has shrunk.
     #[inline]
-    fn find(&mut self, pool: &Arc<Pool>, pace: &mut Pace) -> Option<Arc<dyn Call>> {
-        if let Some(call) = self.next_borrowed() {
-            return Some(call);
+    fn keep_slot(&mut self, pool: &Pool) -> Option<()> {
+        if matches!(self.slot, Some(Slot::Own)) && pool.crew.close_slot_above(pool.limits().max) {
+            self.slot = None;
+        }
+        self.slot.as_ref().map(drop)
+    }
+
+    fn find_batch(&mut self, pool: &Arc<Pool>, pace: &mut Pace) -> Option<Arc<Batch>> {
+        self.in_hand = self.in_hand.take().or_else(|| self.next_borrowed());
+        if self.in_hand.is_some() {
+            let own = self
+                .in_hand
+                .take_if(|call| call.header().lane == self.lane)?;
+            return Some(Batch::new(vec![own]));
         }
         if self.slot.is_none() && self.searching && pool.take_slot() {
             self.slot = Some(Slot::Own);
         }
-        self.slot.as_ref()?;
-        if pool.crew.close_slot_above(pool.limits().max) {
-            self.slot = None;
+        self.keep_slot(pool)?;
+        if let Some(stopwatch) = self.stopwatch.take() {
+            self.follow(stopwatch.stop(self.ran).advice(), pool);
         }
-        if self.slot.is_none() || pool.shared.is_closed() {
+        if self.stood_down || pool.shared.is_closed() {
             return None;
         }
-        let call = pool.queue.pop().or_else(|| self.spin(pool, pace))?;
-        if self.stop_searching(pool) {
-            pool.note_peak();
-            // This call may take long, so whatever is behind it needs a searcher of its own.
-            pool.summon_for_backlog();
+        let (batch, origin) = pool.queue.front().or_else(|| self.spin(pool, pace))?;
+        self.stopwatch = Stopwatch::start(&batch, origin);
+        Some(batch)
+    }
+
+    fn follow(&mut self, advice: Advice, pool: &Pool) {
+        match advice {
+            Advice::Share => pool.stream.end(),
+            Advice::Stream { .. } | Advice::StandDown => pool.stream.begin(),
+            Advice::CarryOn | Advice::Gather => {}
         }
-        Some(call)
+        self.stood_down = advice == Advice::StandDown;
+        if matches!(advice, Advice::Gather | Advice::Stream { backlog: false })
+            && pool.may_spin(self.lane)
+        {
+            stream::gather();
+        }
     }
 
     /// With a borrowed slot, gives the lender's next call, or else leaves the slot own or gone.
@@ -120,13 +166,14 @@ impl Shift {
         None
     }
 
-    /// Only the lane's searcher spins, so an idle pool never takes more than a core.
-    fn spin(&mut self, pool: &Pool, pace: &mut Pace) -> Option<Arc<dyn Call>> {
+    /// Only the lane's searcher or a stream's worker spins, so that an idle pool takes one core at most.
+    fn spin(&mut self, pool: &Pool, pace: &mut Pace) -> Option<(Arc<Batch>, Origin)> {
         if !pool.may_spin(self.lane) {
             return None;
         }
         self.searching = self.searching || pool.crew.begin_search(self.lane, |_| true);
-        self.searching.then(|| pace.spin(|| pool.queue.pop()))?
+        let look = || pool.queue.is_stirred().then(|| pool.queue.front())?;
+        (self.searching || pool.stream.is_on()).then(|| pace.spin(look))?
     }
 
     #[inline]
@@ -160,11 +207,17 @@ impl Shift {
         }
         let was_searching = self.searching;
         self.give_back(pool);
-        if was_searching {
+        if !was_searching {
+            pool.summon_for_backlog();
+        } else if self.lane == Lane::Blocking
+            && pool.threads.count() == 0
+            && pool.runtime.started().is_some()
+        {
+            // With no thread to come back to the queue, the runtime runs what it can of it.
+            pool.summon(Lane::Async);
+        } else {
             // Summoning again would fail again. Any other worker will get to the queue in time.
             pool.withdraw_queued(error, || pool.crew.is_empty());
-        } else {
-            pool.summon_for_backlog();
         }
     }
 
@@ -173,6 +226,9 @@ impl Shift {
             pool.crew.close_slot_above(0);
         }
         self.stop_searching(pool);
+        if !self.stood_down {
+            pool.stream.end();
+        }
         pool.shared.announce_quiet();
     }
 }

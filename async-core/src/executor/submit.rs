@@ -4,7 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::admission::{self, MOST_HELD, Overflow};
+use super::batch::Batch;
+use super::pool::Refusal;
 use super::seat::{self, Role, Seat};
+use super::shared::Shared;
 use super::{Executor, RejectedCall};
 use crate::log;
 use crate::sync::atomic::Ordering::Relaxed;
@@ -21,19 +24,20 @@ impl Executor {
     /// Gives the call back if `bound` calls are in flight.
     #[inline]
     pub(super) fn try_submit(&self, call: Arc<dyn Call>, bound: u64) -> Option<Arc<dyn Call>> {
-        let pool = &self.pool;
-        if pool.shared.accepts() {
-            if !pool.ledger.admit(bound) {
-                return Some(call);
-            }
-            // Asked again now that the call is counted, or a drain could miss it.
-            if pool.shared.accepts() {
-                pool.enqueue(call);
-                return None;
-            }
-            pool.release_unrun();
+        self.unless_full(self.pool.enqueue(call, bound, Shared::accepts))
+    }
+
+    /// As `try_submit`, for a call that came before the drain.
+    fn try_again(&self, call: Arc<dyn Call>, bound: u64) -> Option<Arc<dyn Call>> {
+        self.unless_full(self.pool.enqueue(call, bound, |shared| !shared.is_closed()))
+    }
+
+    #[inline]
+    fn unless_full(&self, queued: Result<(), (Arc<dyn Call>, Refusal)>) -> Option<Arc<dyn Call>> {
+        match queued.err()? {
+            (call, Refusal::Full) => return Some(call),
+            (call, Refusal::Unwelcome) => self.turn_away(&*call),
         }
-        self.turn_away(&*call);
         None
     }
 
@@ -53,7 +57,7 @@ impl Executor {
             policy,
         });
         match admission::overflow(policy, call.header().lane, seat::caller_of(pool)) {
-            Overflow::Block => self.conclude_wait(call, block_on(self.admit_in_turn())),
+            Overflow::Block => block_on(self.submit_in_turn(&call)),
             Overflow::BlockBriefly(patience) => self.block_briefly(call, patience),
             Overflow::Hold => self.hold(call),
             Overflow::RunOnCaller => self.run_here(call),
@@ -63,44 +67,42 @@ impl Executor {
         }
     }
 
-    /// Gives `false` if the app closes first.
-    async fn admit_in_turn(&self) -> bool {
+    async fn submit_in_turn(&self, call: &Arc<dyn Call>) {
         let pool = &self.pool;
         let _turn = pool.room.turnstile.lock().await;
         loop {
             let freed = pool.room.watch();
-            if pool.shared.is_closed() {
-                return false;
-            }
-            if pool.ledger.admit(pool.limits().bound()) {
-                return true;
+            if self
+                .try_again(Arc::clone(call), pool.limits().bound())
+                .is_none()
+            {
+                return;
             }
             freed.await;
-        }
-    }
-
-    fn conclude_wait(&self, call: Arc<dyn Call>, admitted: bool) {
-        if admitted {
-            self.pool.enqueue(call)
-        } else {
-            self.turn_away(&*call)
         }
     }
 
     fn block_briefly(&self, call: Arc<dyn Call>, patience: Duration) {
         // Callers share the wait, so that two pools that fill each other stall once, not per call.
         let waited = self.pool.room.stalled_for(self.pool.ledger.released());
-        match block_until(self.admit_in_turn(), Some(patience.saturating_sub(waited))) {
-            Some(admitted) => self.conclude_wait(call, admitted),
-            None => self.hold(call),
+        if block_until(
+            self.submit_in_turn(&call),
+            Some(patience.saturating_sub(waited)),
+        )
+        .is_none()
+        {
+            self.hold(call);
         }
     }
 
     fn hold(&self, call: Arc<dyn Call>) {
         let pool = &self.pool;
-        if !pool
-            .ledger
-            .admit(pool.limits().bound().saturating_add(MOST_HELD))
+        if self
+            .try_again(
+                Arc::clone(&call),
+                pool.limits().bound().saturating_add(MOST_HELD),
+            )
+            .is_some()
         {
             let reason = format!(
                 "executor `{}` is full, and holds {MOST_HELD} more calls",
@@ -116,7 +118,6 @@ impl Executor {
                 call.header().name()
             );
         }
-        pool.enqueue(call);
     }
 
     fn run_here(&self, call: Arc<dyn Call>) {
@@ -124,8 +125,8 @@ impl Executor {
         let seat = Seat::take(&self.pool, Role::Caller(Seat::current()));
         let _seated = seat.enter();
         let _runtime = self.pool.runtime.started().map(|runtime| runtime.enter());
-        seat.set_call(Some(Arc::clone(&call)));
-        call.run(self, Venue::Caller);
+        seat.set_batch(Some(Batch::new(vec![Arc::clone(&call)])));
+        call.run(&call, self, Venue::Caller);
     }
 
     fn replace_oldest(&self, call: Arc<dyn Call>) {
@@ -141,18 +142,20 @@ impl Executor {
             let oldest = pool
                 .queue
                 .oldest(passing as usize, |call| call.header().steering().is_none());
-            // One for one, so that a pool that was shrunk keeps what it accepted.
-            let replaced =
-                oldest.map(|oldest| oldest.abort(self, self.full().expected(), true).is_some());
-            if replaced == Some(true) {
+            let Some(oldest) = oldest else {
+                if let Some(call) = self.try_again(call, limits.bound()) {
+                    self.refuse(&*call, self.full().expected());
+                }
+                return;
+            };
+            if oldest.abort(self, self.full().expected(), true).is_some() {
                 self.warn_of_rejection();
-                return pool.enqueue(call);
+                // One for one and past the bound, so that a pool that was shrunk keeps what it took.
+                self.try_again(call, u64::MAX);
+                return pool.release_unrun();
             }
-            if pool.ledger.admit(limits.bound()) {
-                return pool.enqueue(call);
-            }
-            if replaced.is_none() {
-                return self.refuse(&*call, self.full().expected());
+            if self.try_again(Arc::clone(&call), limits.bound()).is_none() {
+                return;
             }
         }
     }

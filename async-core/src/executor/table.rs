@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{
+    AtomicU64,
+    Ordering::{Relaxed, SeqCst},
+};
 use std::time::{Duration, Instant};
 
 use async_calendar::words;
@@ -100,6 +103,8 @@ impl Executors {
 
     pub(crate) fn advance(&self, stage: Stage) {
         self.shared.advance(stage);
+        // A caller that saw the stage before is counted by the time that it leaves the entrance.
+        self.pools().for_each(|pool| drop(pool.queue.entrance()));
     }
 
     pub(crate) fn has_closed(&self) -> bool {
@@ -114,7 +119,7 @@ impl Executors {
     fn is_idle(&self) -> bool {
         loop {
             let before = self.begun();
-            if self.shared.errands.in_flight() > 0 || !self.pools().all(|pool| pool.is_idle()) {
+            if self.shared.has_errands() || !self.pools().all(|pool| pool.is_idle()) {
                 return false;
             }
             // Otherwise a task may have called a pool that had been checked, and then ended.
@@ -126,7 +131,7 @@ impl Executors {
 
     fn begun(&self) -> u64 {
         self.pools().map(|pool| pool.ledger.admitted()).sum::<u64>()
-            + self.shared.errands.admitted()
+            + self.shared.errands_begun.load(SeqCst)
     }
 
     /// Grows whenever a call ends.

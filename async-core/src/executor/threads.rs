@@ -11,8 +11,9 @@ use super::Executor;
 use super::pool::Pool;
 use super::seat::{Role, Seat};
 use super::shift::{Order, Shift};
+use super::stream::{NAP, Standby};
 use crate::sync::{Condvar, MODEL, Mutex, thread};
-use crate::task::{Lane, Pace, Venue};
+use crate::task::{Lane, Pace, Venue, block_until};
 
 #[derive(Default)]
 pub(super) struct Threads(Mutex<Roster>);
@@ -126,9 +127,15 @@ impl Worker {
         let mut pace = Pace::default();
         while let Some(order) = self.await_order() {
             let mut shift = Shift::new(order);
+            let mut standby = Standby::default();
+            while shift.is_searching() && standby.should_nap(&self.pool) {
+                block_until(self.pool.stream.ended(), Some(NAP));
+            }
             let seated = seat.enter();
-            while let Some(call) = shift.next(&seat, &mut pace) {
-                call.run(&host, Venue::Thread);
+            while let Some(batch) = shift.next_batch(&seat, &mut pace) {
+                while let Some(call) = shift.next(&seat, &batch) {
+                    call.run(call, &host, Venue::Thread);
+                }
             }
             drop(seated);
             // Idle before the slot is free, or a caller would start a thread that is not needed.

@@ -26,7 +26,8 @@ pub(crate) trait Body<R>: Sized + Send + 'static {
     const LANE: Lane;
 
     fn run<'a, V: Verdict<R>>(
-        cell: Arc<Cell<Self, R, V>>,
+        cell: &'a Cell<Self, R, V>,
+        shared: &'a Arc<dyn Call>,
         host: &'a dyn Host,
         venue: Venue<'a, '_>,
     );
@@ -43,7 +44,8 @@ where
     const LANE: Lane = Lane::Blocking;
 
     fn run<'a, V: Verdict<R>>(
-        cell: Arc<Cell<Self, R, V>>,
+        cell: &'a Cell<Self, R, V>,
+        shared: &'a Arc<dyn Call>,
         host: &'a dyn Host,
         venue: Venue<'a, '_>,
     ) {
@@ -52,7 +54,7 @@ where
             return;
         }
         let admitted = matches!(venue, Venue::Thread);
-        let mut run = Run::begin(cell.header(), host, admitted, &|| cell.clone());
+        let mut run = Run::begin(shared, host, admitted);
         let mut value = None;
         run.step(&mut || {
             if let Some(Self(body)) = body.take() {
@@ -78,7 +80,8 @@ where
     const LANE: Lane = Lane::Async;
 
     fn run<'a, V: Verdict<R>>(
-        cell: Arc<Cell<Self, R, V>>,
+        cell: &'a Cell<Self, R, V>,
+        shared: &'a Arc<dyn Call>,
         host: &'a dyn Host,
         venue: Venue<'a, '_>,
     ) {
@@ -89,9 +92,9 @@ where
             let Some(Self(body)) = cell.start() else {
                 return;
             };
-            let run = Run::begin(cell.header(), host, true, &|| cell.clone());
+            let run = Run::begin(shared, host, true);
             let mut ending = Ending {
-                cell: &cell,
+                cell,
                 run,
                 value: None,
             };

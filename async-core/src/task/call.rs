@@ -15,7 +15,8 @@ pub(crate) trait Call: Send + Sync {
 
     /// Runs the call, unless it has been started or aborted already. Whoever comes first gets it,
     /// so a call may sit in the queue and in a loan at once.
-    fn run<'a>(self: Arc<Self>, host: &'a dyn Host, venue: Venue<'a, '_>);
+    /// `shared` is this same call, for a timer to keep.
+    fn run<'a>(&'a self, shared: &'a Arc<dyn Call>, host: &'a dyn Host, venue: Venue<'a, '_>);
 
     /// Resolves the handle to `error`. Gives the phase that the call was in, or `None` if it had
     /// resolved already. With `only_queued`, a running call is left alone too.

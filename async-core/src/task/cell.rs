@@ -134,8 +134,8 @@ impl<B: Body<R>, R: Send + 'static, V: Verdict<R>> Call for Cell<B, R, V> {
         &self.header
     }
 
-    fn run<'a>(self: Arc<Self>, host: &'a dyn Host, venue: Venue<'a, '_>) {
-        B::run(self, host, venue);
+    fn run<'a>(&'a self, shared: &'a Arc<dyn Call>, host: &'a dyn Host, venue: Venue<'a, '_>) {
+        B::run(self, shared, host, venue);
     }
 
     fn abort(&self, host: &dyn Host, error: TaskError, only_queued: bool) -> Option<Phase> {

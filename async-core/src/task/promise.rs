@@ -63,7 +63,12 @@ struct NoBody;
 impl<R> Body<R> for NoBody {
     const LANE: Lane = Lane::Blocking;
 
-    fn run<'a, V: Verdict<R>>(_: Arc<Cell<Self, R, V>>, _: &'a dyn Host, _: Venue<'a, '_>) {
+    fn run<'a, V: Verdict<R>>(
+        _: &'a Cell<Self, R, V>,
+        _: &'a Arc<dyn Call>,
+        _: &'a dyn Host,
+        _: Venue<'a, '_>,
+    ) {
         unreachable!("a promise is never queued");
     }
 }

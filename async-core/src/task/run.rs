@@ -19,12 +19,8 @@ pub(super) struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub(super) fn begin(
-        header: &'a Header,
-        host: &'a dyn Host,
-        admitted: bool,
-        call: &dyn Fn() -> Arc<dyn Call>,
-    ) -> Self {
+    pub(super) fn begin(call: &'a Arc<dyn Call>, host: &'a dyn Host, admitted: bool) -> Self {
+        let header = call.header();
         let mut run = Self {
             host,
             header,
@@ -32,7 +28,7 @@ impl<'a> Run<'a> {
             ambient: header.take_ambient(),
             alarm: header
                 .timeout()
-                .and_then(|timeout| host.time_out(call(), timeout)),
+                .and_then(|timeout| host.time_out(Arc::clone(call), timeout)),
             started: header.sampled.map(|_| Stamp::now()),
             error: None,
         };
