@@ -95,7 +95,7 @@ impl Executor {
                 return;
             }
             if let Some(seat) = Seat::current_in(pool) {
-                let Some(oldest) = pool.queue.oldest(0, |_| true) else {
+                let Some(oldest) = pool.queue.oldest(|_, _, _| true) else {
                     return;
                 };
                 seat.lend(oldest);

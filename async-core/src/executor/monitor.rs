@@ -59,7 +59,7 @@ impl Watch {
             self.pool.sampler.relax(PERIOD / 2);
             self.check_queue(progressed);
             self.check_runtime();
-            self.pool.queue.trim();
+
             if !progressed && self.pool.is_idle() {
                 self.pool.monitor.watching.store(false, SeqCst);
                 // A call that came just now saw the flag still set.

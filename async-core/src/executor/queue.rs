@@ -27,16 +27,52 @@ pub(super) struct Queue {
 #[derive(Default)]
 struct Line {
     front: Option<Arc<Batch>>,
-    waiting: VecDeque<Arc<dyn Call>>,
+    /// Each chunk becomes a batch as it is, so a long queue is never copied and leaves nothing behind.
+    chunks: VecDeque<Chunk>,
+    /// The entries in `chunks`.
+    waiting: usize,
 }
+
+type Chunk = Vec<Arc<dyn Call>>;
 
 impl Line {
     fn front(&self) -> &[Arc<dyn Call>] {
         self.front.as_ref().map_or(&[], |batch| batch.unpicked())
     }
 
-    fn len(&self) -> usize {
-        self.front().len() + self.waiting.len()
+    #[inline]
+    fn push(&mut self, call: Arc<dyn Call>) {
+        self.waiting += 1;
+        match self.chunks.back_mut() {
+            Some(last) if last.len() < Batch::FULL => last.push(call),
+            _ => self
+                .chunks
+                .push_back_mut(Vec::with_capacity(Batch::FULL))
+                .push(call),
+        }
+    }
+
+    fn cut(&mut self) -> Option<Chunk> {
+        let chunk = match self.chunks.len() {
+            // The only chunk stays, or callers that come one by one would each allocate another.
+            1 => self.chunks[0].drain(..).collect(),
+            _ => self.chunks.pop_front()?,
+        };
+        self.waiting -= chunk.len();
+        (!chunk.is_empty()).then_some(chunk)
+    }
+
+    /// Takes out the stale entries, up to the end of the first chunk that has a live one.
+    fn sweep_first(&mut self) -> Chunk {
+        let mut stale = Chunk::new();
+        while let Some(first) = self.chunks.front_mut() {
+            stale.extend(first.extract_if(.., |call| !is_live(call)));
+            if self.chunks.pop_front_if(|first| first.is_empty()).is_none() {
+                break;
+            }
+        }
+        self.waiting -= stale.len();
+        stale
     }
 }
 
@@ -49,10 +85,10 @@ pub(super) struct Entrance<'a> {
 impl Entrance<'_> {
     #[inline]
     pub(super) fn push(mut self, call: Arc<dyn Call>) {
-        if self.line.waiting.is_empty() {
+        if self.line.waiting == 0 {
             self.stirred.store(true, Relaxed);
         }
-        self.line.waiting.push_back(call);
+        self.line.push(call);
     }
 }
 
@@ -93,11 +129,10 @@ impl Queue {
             return line.front.clone().map(|batch| (batch, Origin::Joined));
         }
         _spent = line.front.take();
-        let count = line.waiting.len().min(Batch::FULL);
-        if count == line.waiting.len() && self.is_stirred() {
+        line.front = line.cut().map(Batch::new);
+        if line.waiting == 0 && self.is_stirred() {
             self.stirred.store(false, Relaxed);
         }
-        line.front = (count > 0).then(|| Batch::new(line.waiting.drain(..count).collect()));
         line.front.clone().map(|batch| (batch, Origin::Cut))
     }
 
@@ -106,42 +141,34 @@ impl Queue {
     }
 
     /// Counts stale entries too.
-    pub(super) fn len(&self) -> usize {
-        self.line.lock().len()
+    fn len(&self) -> usize {
+        let line = self.line.lock();
+        line.front().len() + line.waiting
     }
 
     pub(super) fn is_empty(&self) -> bool {
         self.len() == 0
     }
 
-    /// The oldest call that `wanted` accepts after the first `skip`. It stays in the queue.
+    /// The oldest call that `wanted` accepts, given how many are before it and behind it. It stays in
+    /// the queue.
     pub(super) fn oldest(
         &self,
-        skip: usize,
-        wanted: impl Fn(&dyn Call) -> bool,
+        wanted: impl Fn(&dyn Call, usize, usize) -> bool,
     ) -> Option<Arc<dyn Call>> {
-        let mut stale = Vec::new();
+        let _stale;
         let mut line = self.line.lock();
-        let mut passed = 0;
-        let mut is_it = |call: &Arc<dyn Call>| {
-            passed += 1;
-            passed > skip && wanted(&**call)
-        };
-        if let Some(call) = line
-            .front()
-            .iter()
-            .find(|call| is_live(call) && is_it(call))
-        {
-            return Some(Arc::clone(call));
-        }
-        let mut index = 0;
-        loop {
-            match line.waiting.get(index)? {
-                call if !is_live(call) => stale.extend(line.waiting.remove(index)),
-                call if is_it(call) => return Some(Arc::clone(call)),
-                _ => index += 1,
-            }
-        }
+        // What is taken out of turn is mostly near the front, so this keeps the counts true.
+        _stale = line.sweep_first();
+        let front: Vec<_> = line.front().iter().filter(|call| is_live(call)).collect();
+        let count = front.len() + line.waiting;
+        let calls = front
+            .into_iter()
+            .chain(line.chunks.iter().flatten().filter(|call| is_live(call)));
+        let mut calls = calls.enumerate();
+        calls
+            .find(|(before, call)| wanted(&***call, *before, count - before - 1))
+            .map(|(_, call)| Arc::clone(call))
     }
 
     /// Notes one more stale entry, and sweeps them out before they outnumber the rest.
@@ -149,17 +176,16 @@ impl Queue {
         let count = self.stale.fetch_add(1, Relaxed) + 1;
         if count.is_multiple_of(1024) && count >= self.len() / 2 {
             self.stale.store(0, Relaxed);
-            let _stale: VecDeque<_>;
-            let waiting = &mut self.line.lock().waiting;
-            (*waiting, _stale) = waiting.drain(..).partition(is_live);
-        }
-    }
-
-    /// Gives back the memory of a burst that is over.
-    pub(super) fn trim(&self) {
-        let waiting = &mut self.line.lock().waiting;
-        if waiting.capacity() / 4 > waiting.len().max(1024) {
-            waiting.shrink_to_fit();
+            let mut stale = Chunk::new();
+            let mut line = self.line.lock();
+            line.waiting = 0;
+            for call in std::mem::take(&mut line.chunks).into_iter().flatten() {
+                if is_live(&call) {
+                    line.push(call)
+                } else {
+                    stale.push(call)
+                }
+            }
         }
     }
 }

@@ -134,14 +134,15 @@ impl Executor {
         loop {
             // Calls that a waking worker is about to start only pass through the queue.
             let limits = pool.limits();
-            let unfilled = limits.max.saturating_sub(pool.crew.slots_taken())
-                + u64::from(pool.crew.has_searcher());
-            let passing = (pool.queue.len() as u64)
-                .saturating_sub(limits.capacity)
-                .min(unfilled);
-            let oldest = pool
-                .queue
-                .oldest(passing as usize, |call| call.header().steering().is_none());
+            let filled = pool
+                .crew
+                .slots_taken()
+                .saturating_sub(pool.crew.has_searcher().into());
+            let oldest = pool.queue.oldest(|call, before, behind| {
+                let is_passing = (before as u64) < limits.max.saturating_sub(filled)
+                    && behind as u64 >= limits.capacity;
+                !is_passing && call.header().steering().is_none()
+            });
             let Some(oldest) = oldest else {
                 if let Some(call) = self.try_again(call, limits.bound()) {
                     self.refuse(&*call, self.full().expected());
@@ -152,6 +153,7 @@ impl Executor {
                 self.warn_of_rejection();
                 // One for one and past the bound, so that a pool that was shrunk keeps what it took.
                 self.try_again(call, u64::MAX);
+                pool.queue.note_stale();
                 return pool.release_unrun();
             }
             if self.try_again(Arc::clone(&call), limits.bound()).is_none() {
