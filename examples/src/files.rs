@@ -5,11 +5,11 @@ use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use async_core::is_shutting_down;
+use async_core::{is_cancelled, is_shutting_down};
 use ignore::WalkBuilder;
 use sha2::{Digest, Sha256};
 
-/// A shutdown waits for this much more of a file, and no longer.
+/// A shutdown or a cancel waits for this much more of a file, and no longer.
 const STRETCH: u64 = 16 << 20;
 /// The coarsest tick of a file system's clock. Two writes within one may leave the same stamp.
 const TICK: Duration = Duration::from_secs(2);
@@ -52,6 +52,20 @@ pub(crate) struct Hashed {
 
 /// The regular files under `folder`, relative to it, and whatever could not be looked at.
 pub(crate) fn walk(folder: &Path) -> impl Iterator<Item = (PathBuf, Stamp)> {
+    walk_where(folder, |_| true)
+}
+
+/// `path`, if a walk finds it. So this gives nothing that is outside, ignored or behind a link.
+pub(crate) fn find(folder: &Path, path: &Path) -> Option<PathBuf> {
+    let target = folder.join(path);
+    let on_the_way = walk_where(folder, move |entry| target.starts_with(entry));
+    on_the_way.map(|(it, _)| it).find(|it| it == path)
+}
+
+fn walk_where(
+    folder: &Path,
+    keep: impl Fn(&Path) -> bool + Send + Sync + 'static,
+) -> impl Iterator<Item = (PathBuf, Stamp)> {
     // Outside a repository, only the folder's own `.gitignore` files count.
     let in_repository = folder.ancestors().any(|it| it.join(".git").exists());
     let entries = WalkBuilder::new(folder)
@@ -60,7 +74,7 @@ pub(crate) fn walk(folder: &Path) -> impl Iterator<Item = (PathBuf, Stamp)> {
         .require_git(in_repository)
         .parents(in_repository)
         .git_global(in_repository)
-        .filter_entry(|entry| entry.file_name() != ".git")
+        .filter_entry(move |entry| entry.file_name() != ".git" && keep(entry.path()))
         .build();
     entries.filter_map(move |entry| {
         let (path, stamp) = match entry {
@@ -97,7 +111,7 @@ fn read(path: &Path) -> io::Result<Option<Hashed>> {
     let fresh = stamp.changed.elapsed().is_ok_and(|age| age < TICK);
     let (file, mut hasher) = (File::open(path)?, Sha256::new());
     while io::copy(&mut (&file).take(STRETCH), &mut hasher)? == STRETCH {
-        if is_shutting_down() || Stamp::of(&file.metadata()?) != stamp {
+        if is_shutting_down() || is_cancelled() || Stamp::of(&file.metadata()?) != stamp {
             return Ok(None);
         }
     }

@@ -1,11 +1,13 @@
 //! A file-integrity watcher: `cargo run -- [--for 10s] [FOLDER]`.
 //!
 //! Start with `tasks.rs`, which has the annotated functions. Their pools are in `examples/app.toml`.
+//! `web/routes.rs` has the HTTP endpoints.
 
 mod files;
 mod options;
 mod state;
 mod tasks;
+mod web;
 
 use std::io::{IsTerminal, stdout};
 use std::sync::Arc;
@@ -32,16 +34,24 @@ async fn main() -> anyhow::Result<()> {
     let config = Config::load_file(std::env::var_os("APP_CONFIG").unwrap_or(CONFIG.into()))?;
     let lines_per_scan = config.get("watcher.lines_per_scan")?;
     let watcher = Arc::new(Watcher::new(options.folder.clone(), lines_per_scan));
+    let listener = web::listen(config.get("watcher.port")?).await?;
     let app = App::builder()
         .config(config)
         .manage_arc(Arc::clone(&watcher)) // jobs take it as `Inject<Watcher>`
-        .on_failure(move |failure| tasks::failed(&watcher, failure))
+        .on_failure({
+            let watcher = Arc::clone(&watcher);
+            move |failure| tasks::failed(&watcher, failure)
+        })
         .on_shutdown(tasks::summary)
         .start()?; // the jobs run from here on
 
     let stopping = app.stopping();
     info!("watching {:?}; Ctrl-C stops", options.folder);
-    _ = tokio::time::timeout(options.duration.unwrap_or(Duration::MAX), stopping).await;
-    info!("stopping, once the files in hand are done");
+    info!("listening on http://{}", listener.local_addr()?);
+    let stop = async {
+        _ = tokio::time::timeout(options.duration.unwrap_or(Duration::MAX), stopping).await;
+        info!("stopping, once the files and requests in hand are done");
+    };
+    web::serve(listener, watcher, stop).await;
     Ok(app.shutdown().await?)
 }

@@ -10,7 +10,8 @@ const USAGE: &str = "\
 Usage: cargo run -- [--for 10s] [FOLDER]
 
 Logs the SHA-256 of each new or changed file in FOLDER, by default the current one.
-Leaves out what git ignores, and follows no links. Runs until Ctrl-C, or for the time given.";
+Leaves out what git ignores, and follows no links. Runs until Ctrl-C, or for the time given.
+Serves digests and changes over HTTP, at the address that it prints.";
 
 pub(crate) struct Options {
     pub(crate) folder: PathBuf,

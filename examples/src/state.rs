@@ -6,12 +6,14 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
 
 use crate::files::{Hashed, Stamp};
+use crate::web::Feed;
 
 /// Paths are relative to the folder.
 pub(crate) struct Watcher {
     folder: PathBuf,
     lines_per_scan: usize,
     state: Mutex<State>,
+    feed: Feed,
 }
 
 #[derive(Default)]
@@ -33,9 +35,9 @@ struct Known {
 
 /// A file that is `new`, `changed` or `removed`, with its latest SHA-256.
 pub(crate) struct Change {
-    kind: &'static str,
-    path: PathBuf,
-    digest: String,
+    pub(crate) kind: &'static str,
+    pub(crate) path: PathBuf,
+    pub(crate) digest: String,
 }
 
 /// What has happened since start-up.
@@ -53,6 +55,7 @@ impl Watcher {
             folder,
             lines_per_scan,
             state: Mutex::default(),
+            feed: Feed::default(),
         }
     }
 
@@ -62,6 +65,10 @@ impl Watcher {
 
     pub(crate) fn folder(&self) -> &Path {
         &self.folder
+    }
+
+    pub(crate) fn feed(&self) -> &Feed {
+        &self.feed
     }
 
     /// Gives the number of changes that the last scan had no line for.

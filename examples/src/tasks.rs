@@ -34,6 +34,7 @@ fn scan(watcher: Inject<Watcher>) -> anyhow::Result<()> {
         }
     }
     for change in watcher.remove_unseen() {
+        watcher.feed().publish(&change);
         show(&watcher, change);
     }
     Ok(())
@@ -53,6 +54,7 @@ fn hash(watcher: Arc<Watcher>, path: PathBuf, ticket: Ticket) -> io::Result<()> 
 #[async_task(executor = "report")]
 async fn report(watcher: Arc<Watcher>, path: PathBuf, hashed: Hashed, by: String, ticket: Ticket) {
     if let Some(change) = watcher.record(path, hashed) {
+        watcher.feed().publish(&change);
         show(&watcher, format_args!("{change} (hashed on {by})"));
     }
     drop(ticket);

@@ -1,4 +1,4 @@
-//! The web examples, run as programs.
+//! The three web scenarios.
 
 use tests::{Process, example};
 
