@@ -29,6 +29,7 @@ async fn main() -> anyhow::Result<()> {
         .with_thread_names(true)
         .with_target(false)
         .with_ansi(stdout().is_terminal())
+        .log_internal_errors(false) // such as a pipe that `head` has closed
         .init();
 
     let config = Config::load_file(std::env::var_os("APP_CONFIG").unwrap_or(CONFIG.into()))?;

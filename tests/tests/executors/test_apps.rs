@@ -21,9 +21,7 @@ fn prefixed(prefix: &str) -> Rig {
 
 /// The thread that a call made by a task lands on.
 fn nested_thread(kind: Kind) -> String {
-    value(value(
-        kind.call(async move { kind.call(async { thread_name() }) }),
-    ))
+    value(kind.call(async move { kind.call(async { thread_name() }).await.unwrap() }))
 }
 
 fn parallel_apps_do_not_meet(kind: Kind) {
