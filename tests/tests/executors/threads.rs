@@ -41,7 +41,8 @@ fn a_panic_costs_no_slot(kind: Kind) {
         kind.call(async { panic!("on purpose") });
     }
     rig.occupy(kind, 2);
-    assert!(rig.pool.stats().threads <= 2);
+    // With both kinds, one more thread may be looking for work as a slot changes hands.
+    assert!(rig.pool.stats().threads <= 2 + usize::from(kind == Kind::Mixed));
 }
 
 #[test]
