@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use std::{fs, io, thread};
 
 use anyhow::{Result, bail};
-use async_core::{App, AppBuilder, TaskHandle, async_task, is_shutting_down};
+use async_core::{App, AppBuilder, Job, TaskHandle, Trigger, async_task, is_shutting_down};
 use tests::{Gate, eventually, thread_name};
 
 static DONE: AtomicU32 = AtomicU32::new(0);
@@ -116,14 +116,30 @@ fn uncaptured() -> Result<()> {
     Ok(())
 }
 
+/// Adds a job that is always about to fire, and waits for its first run.
+fn beat(app: &App) -> Result<Job> {
+    let job = app.schedule(
+        "beat",
+        Trigger::fixed_delay(Duration::from_millis(1)),
+        || (),
+    )?;
+    eventually("the job has run", || job.status().runs > 0);
+    Ok(job)
+}
+
 fn stopping() -> Result<()> {
     let app = builder().start()?;
+    let job = beat(&app)?;
     let stopping = app.stopping();
     println!("ready");
     await_enter()?;
     futures_executor::block_on(stopping);
     let (stopping, result) = (is_shutting_down(), answer().wait());
     println!("shutting down: {stopping}, a call gives {result:?}");
+    eventually("its last run has ended", || job.status().running == 0);
+    let runs = job.status().runs;
+    thread::sleep(Duration::from_millis(50));
+    println!("{} runs after the signal", job.status().runs - runs);
     app.shutdown_blocking()?;
     println!("drained");
     await_enter()?;
@@ -176,6 +192,7 @@ fn threads() -> Result<()> {
         .config_str("executors.default.keep_alive = '1h'")
         .start()?;
     drop(app.stopping());
+    beat(&app)?;
     let calls: Vec<TaskHandle<()>> = (0..100).map(|_| first_half()).collect();
     timing_out().on_complete(drop);
     let executor = app.executor("default");

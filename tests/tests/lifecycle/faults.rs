@@ -46,6 +46,35 @@ fn a_refused_thread_rejects_the_call_and_harms_no_other_executor() {
     assert_eq!(reports.kinds(), [FailureKind::Rejected]);
 }
 
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+async fn a_refused_thread_leaves_the_running_tasks_and_the_slots_alone() {
+    // The shared runtime has its threads already, so only a `fn` needs a new one.
+    let config = ExecutorConfig::new()
+        .core_size(2)
+        .runtime(async_core::RuntimeMode::Shared)
+        .stack_size(IMPOSSIBLE_STACK);
+    let app = builder("")
+        .0
+        .executor("default", config)
+        .start_test()
+        .unwrap();
+    let gate = Gate::default();
+    let running = held_async(gate.clone());
+    gate.await_arrivals(1);
+    let refused = [(); 10].map(|()| answer());
+    gate.open();
+    assert_eq!(outcome(running), Ok(()));
+    assert_eq!(refused.map(outcome), [Err(TaskErrorKind::Rejected); 10]);
+
+    app.idle().await;
+    let gate = Gate::default();
+    let both = [(); 2].map(|()| held_async(gate.clone()));
+    gate.await_arrivals(2);
+    gate.open();
+    assert_eq!(both.map(outcome), [Ok(()); 2]);
+    app.shutdown().await.unwrap();
+}
+
 #[test]
 fn a_shared_runtime_that_stops_first_leaves_no_handle_hanging() {
     let runtime = tokio::runtime::Runtime::new().unwrap();

@@ -8,8 +8,10 @@ mod faults;
 mod hooks;
 mod http_client;
 mod isolation;
+mod linking;
 #[cfg(unix)]
 mod processes;
+mod schedules;
 
 use std::sync::{Arc, Mutex};
 

@@ -91,11 +91,12 @@ fn start_alone_captures_no_signal() {
 }
 
 #[test]
-fn stopping_captures_from_its_call_on_and_calls_are_still_accepted() {
+fn after_stopping_a_signal_stops_the_schedules_but_not_the_calls() {
     let mut process = start("stopping", &[]);
     process.signal("TERM");
     press_enter(&mut process);
     process.await_line("shutting down: true, a call gives Ok(42)");
+    assert_eq!(process.await_line("runs after"), "0 runs after the signal");
     process.await_line("drained");
     process.signal("TERM");
     press_enter(&mut process);
