@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use super::agenda::Due;
 use super::clock::{Nanos, to_date};
+use super::manual::Manual;
 use super::overlap::{Admission, admit};
 use super::record::{Record, State};
-use super::run::{Launch, Manual, Run};
+use super::run::{Launch, Run};
 use super::{JobError, Tick};
 use crate::task::{Failure, FailureKind, TaskError, TaskErrorKind, TaskHandle};
 

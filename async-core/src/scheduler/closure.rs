@@ -20,6 +20,22 @@ impl JobOutput for () {
     }
 }
 
+/// Names `!`, the type of a closure that can only panic.
+pub trait Returns {
+    type Output;
+}
+
+impl<R> Returns for fn() -> R {
+    type Output = R;
+}
+
+#[doc(hidden)]
+impl JobOutput for <fn() -> ! as Returns>::Output {
+    fn verdict() -> impl Verdict<Self> {
+        NeverFails
+    }
+}
+
 impl<T, E> JobOutput for Result<T, E>
 where
     T: Send + 'static,

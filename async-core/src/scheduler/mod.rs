@@ -15,6 +15,7 @@ mod closure;
 mod declared;
 mod error;
 mod job;
+mod manual;
 mod overlap;
 mod parameter;
 mod plan;

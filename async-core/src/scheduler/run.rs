@@ -1,28 +1,26 @@
 //! One run of a job, from its launch to its true end.
 
 use std::mem;
-use std::sync::{Arc, Weak};
-use std::time::Duration;
+use std::sync::Arc;
 
 use async_calendar::{Overlap, display_duration};
 use tokio::sync::oneshot;
 use tokio::task::AbortHandle;
 
+use super::Tick;
 use super::body::Body;
 use super::clock::{Nanos, SECOND, duration};
+use super::manual::Manual;
 use super::record::{Record, State};
-use super::{JobError, Tick};
-use crate::executor::{Canceller, Directive, direct};
+use crate::executor::{Directive, direct};
 use crate::sync::Mutex;
-use crate::task::{Failure, FailureKind, Observer, Outcome, Promise, TaskError, TaskErrorKind};
+use crate::task::{Failure, FailureKind, Observer, Outcome};
 
 /// A run that waits this long for its executor is warned of.
 const OVERDUE: Nanos = SECOND;
 
-type Answer = Result<(), JobError>;
-
 pub(super) struct Run {
-    record: Arc<Record>,
+    pub(super) record: Arc<Record>,
     /// On the monotonic clock.
     due: Nanos,
     pub(super) progress: Mutex<Progress>,
@@ -55,25 +53,6 @@ impl Progress {
         };
         self.tick = tick.with_missed(tick.missed() + earlier);
         self.scheduled = true;
-    }
-}
-
-/// The `run_now` calls that a run answers.
-#[derive(Default)]
-pub(super) struct Manual {
-    promises: Vec<Promise<Answer>>,
-    /// Those who have not cancelled their handle.
-    callers: usize,
-    canceller: Option<Canceller>,
-    /// The run's limit, and the run for the alarm to find.
-    timeout: Option<(Duration, Weak<Run>)>,
-    alarm: Option<AbortHandle>,
-}
-
-impl Manual {
-    pub(super) fn add(&mut self, promise: Promise<Answer>) {
-        self.promises.push(promise);
-        self.callers += 1;
     }
 }
 
@@ -177,70 +156,6 @@ impl Run {
             progress,
             launching: Mutex::new(()),
         })
-    }
-
-    /// A handle from `run_now` was cancelled.
-    pub(super) fn lose_caller(self: &Arc<Self>) {
-        if let Some(manual) = &mut self.progress.lock().manual {
-            manual.callers -= 1;
-        }
-        self.cancel_if_unwanted();
-    }
-
-    fn cancel_if_unwanted(self: &Arc<Self>) {
-        let mut state = self.record.state.lock();
-        let mut progress = self.progress.lock();
-        let scheduled = progress.scheduled;
-        let Some(manual) = progress
-            .manual
-            .as_mut()
-            .filter(|it| it.callers == 0 && !scheduled)
-        else {
-            return;
-        };
-        let canceller = manual.canceller.take();
-        let unqueued = state.queued.take_if(|queued| Arc::ptr_eq(queued, self));
-        drop((progress, state));
-        drop(unqueued);
-        if let Some(canceller) = canceller {
-            canceller.cancel();
-        }
-    }
-
-    /// A handle resolves at the timeout, although a `fn` may run on.
-    fn time_out_callers(&self, manual: &mut Manual, after: Duration, run: Weak<Self>) {
-        let alarm = self.record.shared.executors.service().spawn(async move {
-            tokio::time::sleep(after).await;
-            let Some(run) = run.upgrade() else { return };
-            let promises = run
-                .progress
-                .lock()
-                .manual
-                .as_mut()
-                .map(|it| mem::take(&mut it.promises));
-            // A handle's callback is user code.
-            let executors = run.record.shared.executors.clone();
-            executors
-                .offload(move || run.answer(promises.unwrap_or_default(), Outcome::TimedOut, None));
-        });
-        manual.alarm = Some(alarm.abort_handle());
-    }
-
-    fn answer(&self, promises: Vec<Promise<Answer>>, outcome: Outcome, cause: Option<String>) {
-        let error = |kind| Err(TaskError::from(kind).of(&self.record.name));
-        let answer = match outcome {
-            Outcome::Succeeded => Ok(Ok(())),
-            Outcome::Failed => Ok(Err(JobError {
-                message: cause.unwrap_or_default(),
-            })),
-            Outcome::Rejected => error(TaskErrorKind::Rejected),
-            Outcome::Cancelled => error(TaskErrorKind::Cancelled),
-            Outcome::TimedOut => error(TaskErrorKind::TimedOut),
-            Outcome::NotRunning => error(TaskErrorKind::NotRunning),
-        };
-        for promise in promises {
-            promise.resolve(answer.clone());
-        }
     }
 }
 

@@ -55,12 +55,18 @@ impl Shared {
     fn keep_time(&self) {
         IS_TIMER.set(true);
         let mut batch = Vec::with_capacity(BATCH);
+        let mut sweep_began = None;
         let mut table = self.table.lock();
         while !table.stopped {
             table.asleep_until = None;
             let now = self.clock.now();
             batch.extend(std::iter::from_fn(|| table.take_due(now)).take(BATCH));
-            if !batch.is_empty() {
+            if let Some((_, last)) = batch.last() {
+                // Fixed delays that keep falling due must not put off the others' next ticks.
+                if last.at > *sweep_began.get_or_insert(now.mono) {
+                    table.agenda.follow_up(now);
+                    sweep_began = Some(now.mono);
+                }
                 let dispatching = self.dispatching.lock();
                 drop(table);
                 for (record, due) in batch.drain(..) {
@@ -73,6 +79,7 @@ impl Shared {
                 continue;
             }
             table.agenda.follow_up(now);
+            sweep_began = None;
             let now = self.clock.now();
             let nap = table.agenda.nap(now).unwrap_or(nanos(Duration::MAX));
             table.asleep_until = Some(now.mono + nap);

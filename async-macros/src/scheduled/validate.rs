@@ -1,5 +1,7 @@
 //! What a job's options and signature must be, taken together.
 
+use proc_macro2::{TokenStream, TokenTree};
+use quote::ToTokens;
 use syn::{Error, FnArg, GenericParam, ReceiverKind, Type};
 
 use super::parse::{Job, Schedule, TRIGGERS, is_schedule};
@@ -71,6 +73,12 @@ pub(super) fn signature(job: &Job<'_>, errors: &mut Errors) {
             "a scheduled method needs `#[component]` on its `impl` block, and an instance given to `.manage(..)`",
         );
     }
+    if job.block.is_none() && mentions_self(sig.to_token_stream()) {
+        return errors.at(
+            &sig.ident,
+            "a scheduled associated function needs `#[component]` on its `impl` block",
+        );
+    }
     let generics = job.block.iter().flat_map(|block| &block.generics.params);
     if let Some(parameter) = generics
         .chain(
@@ -99,6 +107,14 @@ pub(super) fn signature(job: &Job<'_>, errors: &mut Errors) {
             _ => {}
         }
     }
+}
+
+fn mentions_self(tokens: TokenStream) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Ident(word) => word == "Self",
+        TokenTree::Group(group) => mentions_self(group.stream()),
+        _ => false,
+    })
 }
 
 /// How a method takes the managed instance.

@@ -214,3 +214,15 @@ fn many_jobs_come_and_go_and_leave_nothing() {
     jobs.iter().for_each(Job::remove);
     assert_eq!((Arc::strong_count(&witness), app.jobs().len()), (1, 0));
 }
+
+#[tokio::test]
+async fn run_now_gives_a_panic_as_any_other_handle_does() {
+    let (app, _) = start(&[], "");
+    let plain = app.schedule("plain", Trigger::never(), || panic!("no ink"));
+    let awaited = app.schedule("async", Trigger::never(), async || panic!("no ink"));
+    for job in [plain, awaited] {
+        let error = job.unwrap().run_now().await.unwrap_err();
+        assert_eq!(error.kind(), TaskErrorKind::Panicked);
+        assert_mentions(&error.to_string(), &["panicked: no ink"]);
+    }
+}

@@ -1,0 +1,109 @@
+//! The handles of `run_now`: how they resolve, time out and cancel their run.
+
+use std::mem;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use tokio::task::AbortHandle;
+
+use super::JobError;
+use super::run::Run;
+use crate::executor::Canceller;
+use crate::task::{Outcome, Promise, TaskError, TaskErrorKind};
+
+type Answer = Result<(), JobError>;
+
+/// The `run_now` calls that a run answers.
+#[derive(Default)]
+pub(super) struct Manual {
+    pub(super) promises: Vec<Promise<Answer>>,
+    /// Those who have not cancelled their handle.
+    callers: usize,
+    pub(super) canceller: Option<Canceller>,
+    /// The run's limit, and the run for the alarm to find.
+    pub(super) timeout: Option<(Duration, Weak<Run>)>,
+    pub(super) alarm: Option<AbortHandle>,
+}
+
+impl Manual {
+    pub(super) fn add(&mut self, promise: Promise<Answer>) {
+        self.promises.push(promise);
+        self.callers += 1;
+    }
+}
+
+impl Run {
+    /// A handle from `run_now` was cancelled.
+    pub(super) fn lose_caller(self: &Arc<Self>) {
+        if let Some(manual) = &mut self.progress.lock().manual {
+            manual.callers -= 1;
+        }
+        self.cancel_if_unwanted();
+    }
+
+    pub(super) fn cancel_if_unwanted(self: &Arc<Self>) {
+        let mut state = self.record.state.lock();
+        let mut progress = self.progress.lock();
+        let scheduled = progress.scheduled;
+        let Some(manual) = progress
+            .manual
+            .as_mut()
+            .filter(|it| it.callers == 0 && !scheduled)
+        else {
+            return;
+        };
+        let canceller = manual.canceller.take();
+        let unqueued = state.queued.take_if(|queued| Arc::ptr_eq(queued, self));
+        drop((progress, state));
+        drop(unqueued);
+        if let Some(canceller) = canceller {
+            canceller.cancel();
+        }
+    }
+
+    /// A handle resolves at the timeout, although a `fn` may run on.
+    pub(super) fn time_out_callers(&self, manual: &mut Manual, after: Duration, run: Weak<Self>) {
+        let alarm = self.record.shared.executors.service().spawn(async move {
+            tokio::time::sleep(after).await;
+            let Some(run) = run.upgrade() else { return };
+            let promises = run
+                .progress
+                .lock()
+                .manual
+                .as_mut()
+                .map(|it| mem::take(&mut it.promises));
+            // A handle's callback is user code.
+            let executors = run.record.shared.executors.clone();
+            executors
+                .offload(move || run.answer(promises.unwrap_or_default(), Outcome::TimedOut, None));
+        });
+        manual.alarm = Some(alarm.abort_handle());
+    }
+
+    pub(super) fn answer(
+        &self,
+        promises: Vec<Promise<Answer>>,
+        outcome: Outcome,
+        cause: Option<String>,
+    ) {
+        let error = |kind| Err(TaskError::from(kind).of(&self.record.name));
+        let answer = match outcome {
+            Outcome::Succeeded => Ok(Ok(())),
+            Outcome::Failed => {
+                // An outcome does not tell a panic from an `Err`, but the cause begins with its kind.
+                let (kind, message) = (TaskErrorKind::Panicked, cause.unwrap_or_default());
+                match message.strip_prefix(&format!("{kind}: ")) {
+                    Some(text) => Err(TaskError::new(kind, text.to_owned()).of(&self.record.name)),
+                    None => Ok(Err(JobError { message })),
+                }
+            }
+            Outcome::Rejected => error(TaskErrorKind::Rejected),
+            Outcome::Cancelled => error(TaskErrorKind::Cancelled),
+            Outcome::TimedOut => error(TaskErrorKind::TimedOut),
+            Outcome::NotRunning => error(TaskErrorKind::NotRunning),
+        };
+        for promise in promises {
+            promise.resolve(answer.clone());
+        }
+    }
+}
