@@ -49,7 +49,7 @@ pub use async_macros::async_task;
 /// Lets the methods of an `impl` block be [`#[scheduled]`](scheduled). They run on the instance
 /// that the app manages.
 ///
-/// ```
+/// ```standalone_crate
 /// use async_core::{App, component, scheduled};
 ///
 /// struct Cache;
@@ -67,7 +67,7 @@ pub use async_macros::async_task;
 pub use async_macros::component;
 /// Runs a function on a schedule, from the app's start until it stops. The function stays callable.
 ///
-/// ```
+/// ```standalone_crate
 /// use async_core::{Inject, Tick, scheduled};
 ///
 /// struct Db;

@@ -76,7 +76,7 @@ impl TestApp {
     /// in order, one run at a time, waiting for each to end. Runs take no virtual time, and
     /// timeouts and backoff stay in real time.
     ///
-    /// ```
+    /// ```standalone_crate
     /// use std::time::Duration;
     /// use async_core::{App, scheduled};
     ///

@@ -2,7 +2,7 @@ use chrono::{DateTime, Utc};
 
 /// The occasion for one run of a job. A job gets it by taking it as a parameter.
 ///
-/// ```
+/// ```standalone_crate
 /// use async_core::{Tick, scheduled};
 ///
 /// #[scheduled(cron = "@daily")]
