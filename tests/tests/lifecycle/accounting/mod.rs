@@ -4,6 +4,7 @@
 
 mod books;
 mod calls;
+mod tiny;
 
 use std::sync::{Arc, mpsc};
 use std::thread;
@@ -36,9 +37,13 @@ fn variable(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().expect(name))
 }
 
+fn calls_wanted() -> u64 {
+    variable("ACCOUNTING_CALLS", 60_000)
+}
+
 #[test]
 fn every_call_has_one_outcome_and_every_unreceived_failure_one_report() {
-    let wanted = variable("ACCOUNTING_CALLS", 60_000);
+    let wanted = calls_wanted();
     let mut totals = [0; OUTCOMES.len()];
     let mut seed = variable("ACCOUNTING_SEED", 0);
     while totals.iter().sum::<u64>() < wanted {
