@@ -61,7 +61,7 @@ struct Recent {
 impl Sampler {
     #[inline]
     pub(super) fn pick(&self) -> Option<Stamp> {
-        (fastrand::u32(..) & self.mask.load(Relaxed) == 0).then(Stamp::now)
+        (fastrand::u32(..) & self.mask.load(Relaxed) == 0).then(|| Stamp::of(Instant::now()))
     }
 
     pub(super) fn record(&self, queue_wait: Duration, run_time: Duration) {

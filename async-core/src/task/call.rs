@@ -1,6 +1,5 @@
 //! A call as queues and workers see it, with its types erased.
 
-use std::num::NonZeroU64;
 use std::sync::{Arc, LazyLock};
 use std::task::Waker;
 use std::time::{Duration, Instant};
@@ -73,18 +72,23 @@ impl Phase {
     }
 }
 
-/// An instant in half the space of an `Instant`.
+/// An instant in five bytes, which fit beside a call's phase. It counts 128 ns steps, and wraps
+/// after 39 hours.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Stamp(NonZeroU64);
+pub(crate) struct Stamp([u8; 5]);
 
 impl Stamp {
-    pub(crate) fn now() -> Self {
+    const STEP_BITS: u32 = 7;
+
+    pub(crate) fn of(instant: Instant) -> Self {
         static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
-        Self(NonZeroU64::MIN.saturating_add(EPOCH.elapsed().as_nanos() as u64))
+        let steps = instant.duration_since(*EPOCH).as_nanos() >> Self::STEP_BITS;
+        Self(std::array::from_fn(|byte| (steps >> (8 * byte)) as u8))
     }
 
     pub(crate) fn since(self, earlier: Self) -> Duration {
-        Duration::from_nanos(self.0.get().saturating_sub(earlier.0.get()))
+        let steps = |Self([a, b, c, d, e]): Self| u64::from_le_bytes([0, 0, 0, a, b, c, d, e]);
+        Duration::from_nanos(steps(self).wrapping_sub(steps(earlier)) >> 24 << Self::STEP_BITS)
     }
 }
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
+use super::waiting::glance;
 use super::{
     Host, Join, OrTimeout, Pace, Promise, TaskError, TaskErrorKind, block_until, waker_fn,
 };
@@ -179,7 +180,8 @@ impl<R> Future for TaskHandle<R> {
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         let call = self.call.as_ref().expect(TAKEN);
-        if !self.is_done() && call.wake_on_resolve(context.waker()) {
+        let is_done = self.is_done() || glance(context, || self.is_done());
+        if !is_done && call.wake_on_resolve(context.waker()) {
             self.offer_slot();
             return Poll::Pending;
         }

@@ -1,6 +1,7 @@
 //! What surrounds a body while it runs: its timeout, its caller's context, and a net for panics.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use tracing::span::Entered;
 
@@ -14,7 +15,7 @@ pub(super) struct Run<'a> {
     admitted: bool,
     ambient: Option<Ambient>,
     alarm: Option<Alarm>,
-    started: Option<Stamp>,
+    started: Option<Instant>,
     error: Option<TaskError>,
 }
 
@@ -29,7 +30,7 @@ impl<'a> Run<'a> {
             alarm: header
                 .timeout()
                 .and_then(|timeout| host.time_out(Arc::clone(call), timeout)),
-            started: header.sampled.map(|_| Stamp::now()),
+            started: header.sampled.map(|_| Instant::now()),
             error: None,
         };
         if let (Some(steering), Some(ambient)) = (header.steering(), &mut run.ambient) {
@@ -65,7 +66,7 @@ impl<'a> Run<'a> {
         }
         if let (Some(called), Some(started)) = (self.header.sampled, self.started) {
             self.host
-                .sample(started.since(called), Stamp::now().since(started));
+                .sample(Stamp::of(started).since(called), started.elapsed());
         }
         if self.admitted {
             self.host.release();

@@ -1,12 +1,13 @@
 //! How a thread waits: a short spin while things are brisk, then a park.
 
+use std::cell::Cell;
 use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
 use std::time::{Duration, Instant};
 
 use crossbeam_utils::Backoff;
-use tokio::task::coop::unconstrained;
+use tokio::task::coop::{has_budget_remaining, poll_proceed, unconstrained};
 
 use crate::sync::{MODEL, Mutex, thread};
 
@@ -43,6 +44,38 @@ impl Pace {
             }
         }
     }
+}
+
+/// Spins for a moment in a poll, which saves parking and waking the caller's runtime when the call
+/// is tiny. Each miss doubles the number of polls that go without.
+pub(super) fn glance(context: &mut Context<'_>, is_done: impl Fn() -> bool) -> bool {
+    const LIMIT: Duration = Duration::from_micros(2);
+    const MOST_SKIPPED: u16 = 1024;
+    thread_local! {
+        /// Polls still to skip, and how many the next miss will cost.
+        static PENALTY: Cell<(u16, u16)> = const { Cell::new((0, 1)) };
+    }
+
+    let (skip, next) = PENALTY.get();
+    if skip > 0 || MODEL {
+        PENALTY.set((skip.saturating_sub(1), next));
+        return false;
+    }
+    // A task whose calls are always done must still yield now and then.
+    let Some(Poll::Ready(turn)) = has_budget_remaining().then(|| poll_proceed(context)) else {
+        return false;
+    };
+    let began = Instant::now();
+    while !is_done() {
+        if began.elapsed() > LIMIT {
+            PENALTY.set((next, (next * 2).min(MOST_SKIPPED)));
+            return false;
+        }
+        std::hint::spin_loop();
+    }
+    turn.made_progress();
+    PENALTY.set((0, 1));
+    true
 }
 
 /// Blocks the thread until `future` is done. Works inside a runtime too.
