@@ -37,7 +37,8 @@ impl Directive {
 }
 
 /// Applies `directive` to the first annotated call that `code` makes on this thread. That call never
-/// blocks, and runs no decorator here. The observer may be told of its end before this returns.
+/// blocks, and runs no decorator here. Its handle is only to be dropped, and the observer
+/// may be told of its end before this returns.
 pub(crate) fn direct<T>(directive: Directive, code: impl FnOnce() -> T) -> (T, Option<Canceller>) {
     /// A panic in `code` must not leave the directive for some later call.
     struct Withdraw;

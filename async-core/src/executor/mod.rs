@@ -54,5 +54,3 @@ pub(crate) use shared::Stage;
 pub use stats::ExecutorStats;
 pub(crate) use table::Executors;
 pub(crate) use unfinished::Unfinished;
-
-pub(crate) use crate::task::{Observer, Outcome};

@@ -134,13 +134,8 @@ impl Executor {
         loop {
             // Calls that a waking worker is about to start only pass through the queue.
             let limits = pool.limits();
-            let filled = pool
-                .crew
-                .slots_taken()
-                .saturating_sub(pool.crew.has_searcher().into());
             let oldest = pool.queue.oldest(|call, before, behind| {
-                let is_passing = (before as u64) < limits.max.saturating_sub(filled)
-                    && behind as u64 >= limits.capacity;
+                let is_passing = (before as u64) < limits.max && behind as u64 >= limits.capacity;
                 !is_passing && call.header().steering().is_none()
             });
             let Some(oldest) = oldest else {

@@ -9,7 +9,7 @@ use tokio::task::AbortHandle;
 use super::JobError;
 use super::run::Run;
 use crate::executor::Canceller;
-use crate::task::{Outcome, Promise, TaskError, TaskErrorKind};
+use crate::task::{Ending, Promise, TaskError, TaskErrorKind};
 
 type Answer = Result<(), JobError>;
 
@@ -74,36 +74,21 @@ impl Run {
                 .map(|it| mem::take(&mut it.promises));
             // A handle's callback is user code.
             let executors = run.record.shared.executors.clone();
-            executors
-                .offload(move || run.answer(promises.unwrap_or_default(), Outcome::TimedOut, None));
+            let ending =
+                Ending::NoValue(TaskError::from(TaskErrorKind::TimedOut).of(&run.record.name));
+            executors.offload(move || answer(promises.unwrap_or_default(), ending));
         });
         manual.alarm = Some(alarm.abort_handle());
     }
+}
 
-    pub(super) fn answer(
-        &self,
-        promises: Vec<Promise<Answer>>,
-        outcome: Outcome,
-        cause: Option<String>,
-    ) {
-        let error = |kind| Err(TaskError::from(kind).of(&self.record.name));
-        let answer = match outcome {
-            Outcome::Succeeded => Ok(Ok(())),
-            Outcome::Failed => {
-                // An outcome does not tell a panic from an `Err`, but the cause begins with its kind.
-                let (kind, message) = (TaskErrorKind::Panicked, cause.unwrap_or_default());
-                match message.strip_prefix(&format!("{kind}: ")) {
-                    Some(text) => Err(TaskError::new(kind, text.to_owned()).of(&self.record.name)),
-                    None => Ok(Err(JobError { message })),
-                }
-            }
-            Outcome::Rejected => error(TaskErrorKind::Rejected),
-            Outcome::Cancelled => error(TaskErrorKind::Cancelled),
-            Outcome::TimedOut => error(TaskErrorKind::TimedOut),
-            Outcome::NotRunning => error(TaskErrorKind::NotRunning),
-        };
-        for promise in promises {
-            promise.resolve(answer.clone());
-        }
+pub(super) fn answer(promises: Vec<Promise<Answer>>, ending: Ending) {
+    let answer = match ending {
+        Ending::Succeeded => Ok(Ok(())),
+        Ending::Failed(message) => Ok(Err(JobError { message })),
+        Ending::NoValue(error) => Err(error),
+    };
+    for promise in promises {
+        promise.resolve(answer.clone());
     }
 }

@@ -10,11 +10,11 @@ use tokio::task::AbortHandle;
 use super::Tick;
 use super::body::Body;
 use super::clock::{Nanos, SECOND, duration};
-use super::manual::Manual;
+use super::manual::{Manual, answer};
 use super::record::{Record, State};
 use crate::executor::{Directive, direct};
 use crate::sync::Mutex;
-use crate::task::{Failure, FailureKind, Observer, Outcome};
+use crate::task::{Ending, Failure, FailureKind, Observer, Outcome, TaskError, TaskErrorKind};
 
 /// A run that waits this long for its executor is warned of.
 const OVERDUE: Nanos = SECOND;
@@ -24,9 +24,6 @@ pub(super) struct Run {
     /// On the monotonic clock.
     due: Nanos,
     pub(super) progress: Mutex<Progress>,
-    /// Held until the launcher has dropped the task's handle. A result that came sooner would be
-    /// dropped or reported by the launcher, which may be the timer.
-    launching: Mutex<()>,
 }
 
 pub(super) struct Progress {
@@ -114,10 +111,8 @@ impl Launch {
         } = self;
         let executors = &run.record.shared.executors;
         let _app = executors.enter();
-        let launching = run.launching.lock();
         // A stacked function formats its `args(..)` here, and a `Debug` may panic.
         let submitted = direct(directive, || crate::unwind::catch(|| body.submit(tick)));
-        drop(launching);
         match submitted {
             (_, Some(canceller)) if is_manual => {
                 if let Some(manual) = &mut run.progress.lock().manual {
@@ -133,7 +128,9 @@ impl Launch {
                 let executor = run.record.state.lock().executor.clone();
                 let (name, kind) = (&run.record.name, FailureKind::Panicked);
                 executors.report(Failure::new(name, executor.name(), kind, cause.clone()));
-                run.ended(Outcome::Failed, Some(cause));
+                run.ended(Ending::NoValue(
+                    TaskError::new(TaskErrorKind::Panicked, cause).of(name),
+                ));
             }
         }
     }
@@ -154,14 +151,12 @@ impl Run {
             record,
             due,
             progress,
-            launching: Mutex::new(()),
         })
     }
 }
 
 impl Observer for Run {
     fn started(&self) {
-        drop(self.launching.lock());
         let now = self.record.shared.clock.now();
         let mut state = self.record.state.lock();
         state.history.runs += 1;
@@ -186,7 +181,8 @@ impl Observer for Run {
         }
     }
 
-    fn ended(&self, outcome: Outcome, cause: Option<String>) {
+    fn ended(&self, ending: Ending) {
+        let outcome = ending.outcome();
         let now = self.record.shared.clock.now();
         let mut progress = self.progress.lock();
         let (manual, watcher) = (progress.manual.take(), progress.watcher.take());
@@ -203,7 +199,7 @@ impl Observer for Run {
                 u64::from(!matches!(outcome, Outcome::Succeeded | Outcome::Cancelled));
             history.last_duration = took;
             history.last_outcome = Some(outcome);
-            history.last_error.clone_from(&cause);
+            history.last_error = ending.cause();
             if outcome == Outcome::Succeeded {
                 history.last_success = Some(now.wall);
             }
@@ -230,7 +226,7 @@ impl Observer for Run {
         }
         if let Some(manual) = manual {
             manual.alarm.iter().for_each(AbortHandle::abort);
-            self.answer(manual.promises, outcome, cause);
+            answer(manual.promises, ending);
         }
         drop(watcher);
     }

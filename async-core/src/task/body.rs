@@ -93,7 +93,7 @@ where
                 return;
             };
             let run = Run::begin(shared, host, true);
-            let mut ending = Ending {
+            let mut finisher = Finisher {
                 cell,
                 run,
                 value: None,
@@ -101,7 +101,7 @@ where
             let mut future = pin!(Some(body()));
             let mut interruptible = false;
             poll_fn(|context| {
-                let Ending { cell, run, value } = &mut ending;
+                let Finisher { cell, run, value } = &mut finisher;
                 let alive = !cell.header().phase().is_aborted()
                     && run.step(&mut || {
                         if let Some(future) =
@@ -129,13 +129,13 @@ where
 }
 
 /// Finishes the call when dropped, so that it resolves even if its runtime stops under it.
-struct Ending<'a, B, R, V: Verdict<R>> {
+struct Finisher<'a, B, R, V: Verdict<R>> {
     cell: &'a Cell<B, R, V>,
     run: Run<'a>,
     value: Option<R>,
 }
 
-impl<B, R, V: Verdict<R>> Drop for Ending<'_, B, R, V> {
+impl<B, R, V: Verdict<R>> Drop for Finisher<'_, B, R, V> {
     fn drop(&mut self) {
         self.cell.finish(&mut self.run, self.value.take());
     }

@@ -110,11 +110,15 @@ impl Header {
         extras: Option<Box<Extras>>,
         sampled: Option<Stamp>,
     ) -> Self {
+        // Nobody receives a job's result, and the timer that drops its handle must not report it.
+        let is_job = extras
+            .as_ref()
+            .is_some_and(|extras| extras.steering.is_some());
         Self {
             function,
             extras,
             sampled,
-            phase: AtomicU8::new(0),
+            phase: AtomicU8::new(if is_job { Phase::DETACHED } else { 0 }),
             lane,
         }
     }

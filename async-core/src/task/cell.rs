@@ -10,7 +10,7 @@ use std::task::Waker;
 use super::call::Phase;
 use super::run::Run;
 use super::verdict::{Cause, Verdict};
-use super::{Body, Call, Failure, Header, Host, Outcome, TaskError, TaskErrorKind, Venue};
+use super::{Body, Call, Ending, Failure, Header, Host, Outcome, TaskError, TaskErrorKind, Venue};
 use crate::sync::Mutex;
 use crate::unwind::contain;
 
@@ -85,8 +85,9 @@ impl<B, R, V: Verdict<R>> Cell<B, R, V> {
         let _span = failed.then(|| run.enter_span());
         let before = self.resolve(run.host, result, Phase::ENDED, 0);
         if let Some((steering, ending)) = ending {
-            let (outcome, cause) = aborted_ending(before).unwrap_or(ending);
-            steering.observer.ended(outcome, cause);
+            steering
+                .observer
+                .ended(aborted_ending(&self.header, before).unwrap_or(ending));
         }
     }
 
@@ -202,17 +203,17 @@ fn abort(
     only_queued: bool,
     resolve: &dyn Fn(TaskError, u8, u8) -> Phase,
 ) -> Option<Phase> {
-    let kind = error.kind();
-    let observed = header.steering().map(|steering| (steering, error.cause()));
-    let timed_out = if kind == TaskErrorKind::TimedOut {
+    let error = error.of(header.name());
+    let observed = header.steering().map(|steering| (steering, error.clone()));
+    let timed_out = if error.kind() == TaskErrorKind::TimedOut {
         Phase::TIMED_OUT
     } else {
         0
     };
     let unless = if only_queued { Phase::STARTED } else { 0 };
-    let before = resolve(error.of(header.name()), Phase::ABORTED | timed_out, unless);
-    if let Some((steering, cause)) = observed.filter(|_| before.is_queued()) {
-        steering.observer.ended(kind.into(), Some(cause));
+    let before = resolve(error, Phase::ABORTED | timed_out, unless);
+    if let Some((steering, error)) = observed.filter(|_| before.is_queued()) {
+        steering.observer.ended(Ending::NoValue(error));
     }
     (!before.has(Phase::RESOLVED | unless)).then_some(before)
 }
@@ -225,21 +226,21 @@ fn outcome<R, V: Verdict<R>>(result: &Result<R, TaskError>) -> Outcome {
     }
 }
 
-fn ending<R, V: Verdict<R>>(result: &Result<R, TaskError>) -> (Outcome, Option<String>) {
-    let cause = result
-        .as_ref()
-        .map_or_else(|error| Some(error.cause()), V::text);
-    (outcome::<R, V>(result), cause)
+fn ending<R, V: Verdict<R>>(result: &Result<R, TaskError>) -> Ending {
+    match result {
+        Ok(value) => V::text(value).map_or(Ending::Succeeded, Ending::Failed),
+        Err(error) => Ending::NoValue(error.clone()),
+    }
 }
 
-fn aborted_ending(phase: Phase) -> Option<(Outcome, Option<String>)> {
+fn aborted_ending(header: &Header, phase: Phase) -> Option<Ending> {
     let kind = match phase.has(Phase::TIMED_OUT) {
         true => TaskErrorKind::TimedOut,
         false => TaskErrorKind::Cancelled,
     };
     phase
         .is_aborted()
-        .then(|| (kind.into(), Some(kind.to_string())))
+        .then(|| Ending::NoValue(TaskError::from(kind).of(header.name())))
 }
 
 /// Disposes of a result that nobody will receive.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tracing::Span;
 
-use super::{Outcome, Retry};
+use super::{Outcome, Retry, TaskError};
 use crate::sync::Mutex;
 
 /// The text of the arguments that `args(..)` chose.
@@ -39,7 +39,33 @@ pub(crate) trait Observer: Send + Sync {
     fn started(&self);
 
     /// Called once, when the body has really ended or will never start.
-    fn ended(&self, outcome: Outcome, cause: Option<String>);
+    fn ended(&self, ending: Ending);
+}
+
+/// How a job's run ended.
+pub(crate) enum Ending {
+    Succeeded,
+    /// It returned an `Err` with this text.
+    Failed(String),
+    NoValue(TaskError),
+}
+
+impl Ending {
+    pub(crate) fn outcome(&self) -> Outcome {
+        match self {
+            Self::Succeeded => Outcome::Succeeded,
+            Self::Failed(_) => Outcome::Failed,
+            Self::NoValue(error) => error.kind().into(),
+        }
+    }
+
+    pub(crate) fn cause(&self) -> Option<String> {
+        match self {
+            Self::Succeeded => None,
+            Self::Failed(text) => Some(text.clone()),
+            Self::NoValue(error) => Some(error.cause()),
+        }
+    }
 }
 
 /// A job's settings, which override the function's.

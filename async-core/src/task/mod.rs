@@ -21,7 +21,7 @@ pub(crate) use body::{Async, Blocking, Body, Venue};
 pub(crate) use call::{Call, Header, Lane, Phase, Stamp};
 pub(crate) use cell::{Cell, Join};
 pub use context::Args;
-pub(crate) use context::{Decoration, Extras, Observer, Steering};
+pub(crate) use context::{Decoration, Ending, Extras, Observer, Steering};
 pub use error::{Outcome, TaskError, TaskErrorKind};
 pub use failure::{Failure, FailureKind};
 pub use function::{Registration, Retry, TaskFn};

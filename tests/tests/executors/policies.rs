@@ -14,6 +14,7 @@ for_every_kind!(
     discard_is_counted_and_not_reported,
     discard_oldest_makes_way_for_any_caller,
     discard_oldest_keeps_the_newest_in_order,
+    discard_oldest_spares_calls_that_have_a_slot,
     discard_oldest_without_a_queue_discards_the_new_call,
 );
 
@@ -82,6 +83,15 @@ fn discard_oldest_keeps_the_newest_in_order(kind: Kind) {
     assert_eq!(ran.all(), [97, 98, 99]);
     assert_eq!(rig.pool.stats().rejected, 97);
     assert_eq!(rig.reports.all(), []);
+}
+
+fn discard_oldest_spares_calls_that_have_a_slot(kind: Kind) {
+    for round in 0..100 {
+        let rig = Rig::new("core_size = 2, queue_capacity = 2, rejection = 'discard_oldest'");
+        let handles = rig.hold(kind, 6);
+        let discarded = Vec::from_iter((0..6).filter(|&call| handles[call].is_done()));
+        assert_eq!(discarded, [2, 3], "round {round}");
+    }
 }
 
 fn discard_oldest_without_a_queue_discards_the_new_call(kind: Kind) {
