@@ -2,6 +2,8 @@
 
 mod app;
 mod config;
+#[cfg(feature = "dashboard")]
+pub mod dashboard;
 mod executor;
 mod inject;
 mod log;
@@ -17,10 +19,10 @@ pub mod web;
 pub mod __private;
 
 pub use app::{App, AppBuilder, Entered, ShutdownError, ShutdownHook, TestApp};
-pub use async_calendar::{Cron, Misfire, Overlap, ParseError, Zone};
+pub use async_calendar::{Cron, Misfire, Overlap, ParseError, Zone, parse_duration};
 /// Makes a function run on a named pool. A call submits at once and gives a [`TaskHandle`].
 ///
-/// ```
+/// ```standalone_crate
 /// use async_core::{App, async_task};
 ///
 /// #[async_task(executor = "mail", timeout = "5s", retry(attempts = 3, backoff = "1s"))]

@@ -10,8 +10,7 @@ const USAGE: &str = "\
 Usage: cargo run -- [--for 10s] [FOLDER]
 
 Logs the SHA-256 of each new or changed file in FOLDER, by default the current one.
-Leaves out what git ignores, and follows no links. Runs until Ctrl-C, or for the time given.
-Serves digests and changes over HTTP, at the address that it prints.";
+Leaves out what git ignores, and follows no links. Runs until Ctrl-C, or for the time given.";
 
 pub(crate) struct Options {
     pub(crate) folder: PathBuf,
@@ -38,10 +37,8 @@ impl Options {
                 }
                 "--for" => {
                     let text = args.next().context("--for needs a time, such as 10s")?;
-                    // Read as a setting, so that it takes the same durations as app.toml.
-                    let setting: async_core::Config = format!("for = {text:?}").parse()?;
-                    let parsed = setting.get("for").ok();
-                    duration = Some(parsed.with_context(|| format!("{text:?} is not a time"))?);
+                    let parsed = async_core::parse_duration(&text.to_string_lossy());
+                    duration = Some(parsed.context("--for")?);
                 }
                 option if option.starts_with('-') => bail!("unknown option {option:?}"),
                 _ if folder.is_some() => bail!("only one FOLDER can be watched"),

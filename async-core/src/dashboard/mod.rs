@@ -1,0 +1,1 @@
+//! A page and an API to see and tune pools and jobs.
