@@ -54,6 +54,9 @@ type Decorator = Box<dyn Fn() -> Decoration + Send + Sync>;
 #[derive(Default)]
 pub(crate) struct Hooks {
     pub(crate) on_failure: Vec<FailureHook>,
+    /// Sees each failure first, and replaces neither the handlers nor the log.
+    #[cfg(feature = "dashboard")]
+    pub(crate) witness: Option<FailureHook>,
     pub(crate) on_rejected: Vec<RejectionHook>,
     pub(crate) decorators: Vec<Decorator>,
 }
@@ -66,6 +69,8 @@ thread_local! {
 
 impl Hooks {
     pub(crate) fn failed(&self, failure: Failure) {
+        #[cfg(feature = "dashboard")]
+        self.witness.iter().for_each(|witness| witness(&failure));
         if self.on_failure.is_empty() || IN_FAILURE_HOOK.with(|inside| inside.replace(true)) {
             log::error!("{}", one_line(&failure));
         } else {

@@ -14,7 +14,6 @@ impl Scheduler {
     ///
     /// An unchanged schedule keeps its next tick, a paused job stays paused, and a `reschedule`
     /// stands until the job's own configuration changes.
-    #[cfg_attr(not(test), expect(dead_code, reason = "the app does not reload yet"))]
     pub(crate) fn reload(
         &self,
         config: &Config,
