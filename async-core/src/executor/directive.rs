@@ -2,38 +2,22 @@
 
 use std::cell::Cell;
 use std::sync::Arc;
-use std::time::Duration;
 
 use super::Executor;
 use crate::sync::thread_local;
-use crate::task::{Call, Observer, Retry, Steering, TaskError, TaskErrorKind};
+use crate::task::{Call, Steering, TaskError, TaskErrorKind};
 
 thread_local! {
-    static PENDING: Cell<Option<Box<Directive>>> = const { Cell::new(None) };
+    static PENDING: Cell<Option<Directive>> = const { Cell::new(None) };
     static MADE: Cell<Option<Canceller>> = const { Cell::new(None) };
 }
 
 /// How a job's run differs from a plain call.
 pub(crate) struct Directive {
-    pub(crate) name: Arc<str>,
-    /// `None` keeps the function's own, as it does for `timeout` and `retry`.
-    pub(crate) executor: Option<Executor>,
-    pub(crate) timeout: Option<Duration>,
-    pub(crate) retry: Option<Retry>,
+    pub(crate) executor: Executor,
     /// Whether a full executor resolves the call to `Rejected`, unreported, rather than taking it.
     pub(crate) bounded: bool,
-    pub(crate) observer: Arc<dyn Observer>,
-}
-
-impl Directive {
-    pub(super) fn into_steering(self) -> Steering {
-        Steering {
-            name: self.name,
-            timeout: self.timeout,
-            retry: self.retry,
-            observer: self.observer,
-        }
-    }
+    pub(crate) steering: Box<Steering>,
 }
 
 /// Applies `directive` to the first annotated call that `code` makes on this thread. That call never
@@ -49,13 +33,13 @@ pub(crate) fn direct<T>(directive: Directive, code: impl FnOnce() -> T) -> (T, O
         }
     }
 
-    PENDING.with(|pending| pending.set(Some(Box::new(directive))));
+    PENDING.with(|pending| pending.set(Some(directive)));
     let _withdraw = Withdraw;
     (code(), MADE.with(Cell::take))
 }
 
 #[inline]
-pub(super) fn take() -> Option<Box<Directive>> {
+pub(super) fn take() -> Option<Directive> {
     PENDING.try_with(Cell::take).ok().flatten()
 }
 

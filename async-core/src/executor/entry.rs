@@ -66,22 +66,25 @@ fn prepare(
     lane: Lane,
     args: Args,
 ) -> (Header, Route) {
-    let directive = if executor.is_none() {
-        directive::take()
-    } else {
-        None
+    let (executor, job) = match executor.map_or_else(directive::take, |_| None) {
+        Some(Directive {
+            executor,
+            bounded,
+            steering,
+        }) => (Some(Arc::new(executor)), Some((bounded, steering))),
+        None => (
+            executor
+                .cloned()
+                .map(Arc::new)
+                .or_else(|| scope::executor_of(function)),
+            None,
+        ),
     };
-    let chosen = executor.or(directive
-        .as_ref()
-        .and_then(|directive| directive.executor.as_ref()));
-    let executor = chosen
-        .map(|chosen| Arc::new(chosen.clone()))
-        .or_else(|| scope::executor_of(function));
     let sampled = executor
         .as_ref()
         .and_then(|executor| executor.pool.sampler.pick());
     let mut decoration = None;
-    let route = match (executor, &directive) {
+    let route = match (executor, &job) {
         (None, _) => {
             let reason = "no app is running; call `App::builder().start()` first and keep the \
                           `App` (in a test, `start_test()`, and `enter` or `scope` on other threads)";
@@ -94,10 +97,7 @@ fn prepare(
                 TaskError::new(TaskErrorKind::NotRunning, reason),
             )
         }
-        (Some(executor), Some(directive)) => Route::Job {
-            executor,
-            bounded: directive.bounded,
-        },
+        (Some(executor), &Some((bounded, _))) => Route::Job { executor, bounded },
         (Some(executor), None) => match executor.decoration() {
             Ok(made) => {
                 decoration = made;
@@ -106,11 +106,7 @@ fn prepare(
             Err(error) => Route::Fail(executor, error),
         },
     };
-    let extras = Extras::capture(
-        args,
-        decoration,
-        directive.map(|it| Directive::into_steering(*it)),
-    );
+    let extras = Extras::capture(args, decoration, job.map(|(_, steering)| steering));
     (Header::new(function, lane, extras, sampled), route)
 }
 

@@ -57,14 +57,18 @@ pub(super) enum Advice {
 impl Lap {
     pub(super) fn advice(self) -> Advice {
         let each_within = |limit: Duration| self.took < limit * self.ran as u32;
-        let telling = self.size >= TELLING;
+        let (telling, backlog) = (self.size >= TELLING, self.size == Batch::FULL);
+        // Without a backlog, one worker is keeping up, even with calls that are less than tiny.
+        let (tiny, tiny_contended) = if backlog {
+            (TINY, TINY_CONTENDED)
+        } else {
+            (FLOWING, FLOWING)
+        };
         match (self.ran < self.size, self.joined) {
-            (true, true) if telling && each_within(TINY_CONTENDED) => Advice::StandDown,
-            (true, _) if self.ran == 0 || each_within(TINY_CONTENDED) => Advice::CarryOn,
-            (false, _) if telling && each_within(TINY) => Advice::Stream {
-                backlog: self.size == Batch::FULL,
-            },
-            (false, _) if each_within(TINY) => Advice::Gather,
+            (true, true) if telling && each_within(tiny_contended) => Advice::StandDown,
+            (true, _) if self.ran == 0 || each_within(tiny_contended) => Advice::CarryOn,
+            (false, _) if telling && each_within(tiny) => Advice::Stream { backlog },
+            (false, _) if each_within(tiny) => Advice::Gather,
             _ => Advice::Share,
         }
     }

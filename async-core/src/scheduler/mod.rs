@@ -51,6 +51,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use chrono::{DateTime, Utc};
+use crossbeam_utils::CachePadded;
 
 use self::agenda::Agenda;
 use self::clock::{Clock, Now, to_date};
@@ -71,11 +72,12 @@ use crate::sync::{Condvar, Mutex};
 pub struct Scheduler(Arc<Shared>);
 
 struct Shared {
-    table: Mutex<Table>,
+    /// The timer writes these two while every run reads the clock, so each has its own cache lines.
+    table: CachePadded<Mutex<Table>>,
     /// Wakes the timer.
     alarm: Condvar,
     /// Held by the timer from taking due jobs until they are launched.
-    dispatching: Mutex<()>,
+    dispatching: CachePadded<Mutex<()>>,
     /// Held throughout an `advance`.
     advancing: tokio::sync::Mutex<()>,
     clock: Clock,
@@ -110,9 +112,9 @@ impl Scheduler {
             asleep_until: None,
         };
         Self(Arc::new(Shared {
-            table: Mutex::new(table),
+            table: Mutex::new(table).into(),
             alarm: Condvar::default(),
-            dispatching: Mutex::new(()),
+            dispatching: CachePadded::default(),
             advancing: tokio::sync::Mutex::new(()),
             clock,
             executors,

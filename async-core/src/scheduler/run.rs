@@ -14,7 +14,9 @@ use super::manual::{Manual, answer};
 use super::record::{Record, State};
 use crate::executor::{Directive, direct};
 use crate::sync::Mutex;
-use crate::task::{Ending, Failure, FailureKind, Observer, Outcome, TaskError, TaskErrorKind};
+use crate::task::{
+    Ending, Failure, FailureKind, Observer, Outcome, Steering, TaskError, TaskErrorKind,
+};
 
 /// A run that waits this long for its executor is warned of.
 const OVERDUE: Nanos = SECOND;
@@ -70,12 +72,14 @@ impl Launch {
         state.running += 1;
         let setup = &state.setup;
         let directive = Directive {
-            name: run.record.name.clone(),
-            executor: Some(state.executor.clone()),
-            timeout: setup.timeout,
-            retry: setup.retry,
+            executor: state.executor.clone(),
             bounded: setup.overlap == Overlap::Allow,
-            observer: run.clone(),
+            steering: Box::new(Steering {
+                name: run.record.name.clone(),
+                timeout: setup.timeout,
+                retry: setup.retry,
+                observer: run.clone(),
+            }),
         };
         let mut progress = run.progress.lock();
         progress.bounded = directive.bounded;

@@ -136,7 +136,7 @@ impl Header {
 
     #[inline]
     pub(crate) fn steering(&self) -> Option<&Steering> {
-        self.extras.as_ref()?.steering.as_ref()
+        self.extras.as_ref()?.steering.as_deref()
     }
 
     pub(crate) fn name(&self) -> &Arc<str> {

@@ -85,7 +85,7 @@ pub(super) struct Ambient {
 pub(crate) struct Extras {
     pub(super) ambient: Mutex<Option<Ambient>>,
     pub(super) args: Option<Box<str>>,
-    pub(super) steering: Option<Steering>,
+    pub(super) steering: Option<Box<Steering>>,
 }
 
 impl Extras {
@@ -94,7 +94,7 @@ impl Extras {
     pub(crate) fn capture(
         args: Args,
         decoration: Option<Decoration>,
-        steering: Option<Steering>,
+        steering: Option<Box<Steering>>,
     ) -> Option<Box<Self>> {
         let span = Span::current();
         if span.is_none() && decoration.is_none() && args.0.is_none() && steering.is_none() {
