@@ -1,8 +1,12 @@
 //! What generated code calls. Not public API.
 
+#[path = "private/send.rs"]
+mod send;
+
 pub use inventory;
 
-pub use crate::executor::{call_async, call_blocking, retry_async, retry_blocking};
+pub use self::send::{Argument, Returned, call_async, call_blocking, sendable};
+pub use crate::executor::{retry_async, retry_blocking};
 pub use crate::inject::{Missing, Values};
 pub use crate::scheduler::generated as jobs;
 pub use crate::task::verdict::{self, Probe};

@@ -12,6 +12,7 @@ mod options;
 mod run_options;
 mod runtime;
 mod scheduled;
+mod text;
 mod types;
 mod value;
 

@@ -30,6 +30,36 @@ impl Spec {
     }
 }
 
+/// Names that need more than another spelling, each with an option of the list that it turns up in.
+const EXPLAINED: &[(&[&str], &str, &str)] = &[
+    (
+        &["timeUnit"],
+        "cron",
+        r#"give each duration its unit instead, as in "5s""#,
+    ),
+    (
+        &["maxRetries"],
+        "attempts",
+        "write `attempts`, which counts the first try too",
+    ),
+    (
+        &["cron", "fixedRate", "fixedDelay", "initialDelay"],
+        "args",
+        "it belongs in a `#[scheduled(..)]`, which may stand beside this attribute",
+    ),
+    (
+        &[
+            "corePoolSize",
+            "coreSize",
+            "maxPoolSize",
+            "maxSize",
+            "queueCapacity",
+        ],
+        "executor",
+        r#"name a pool with `executor = "mail"`, and size it under [executors.mail] in app.toml"#,
+    ),
+];
+
 /// One option as the user wrote it. As tokens, all of it.
 pub(crate) struct Entry {
     pub(crate) spec: &'static Spec,
@@ -120,6 +150,13 @@ fn look_up(key: &Ident, specs: &'static [Spec], errors: &mut Errors) -> Option<&
         return Some(spec);
     }
     let folded = words::fold(&name);
+    let explained = EXPLAINED.iter().find(|(names, beside, _)| {
+        named(beside).is_some() && names.iter().any(|name| words::fold(name) == folded)
+    });
+    if let Some((.., fix)) = explained {
+        errors.at(key, format!("unknown option `{name}`; {fix}"));
+        return None;
+    }
     let meant = specs
         .iter()
         .find(|spec| {

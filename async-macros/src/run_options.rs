@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use syn::{LitStr, Result};
+use syn::Result;
 
 use crate::errors::Errors;
 use crate::options::{self, Entry, Spec};
@@ -22,14 +22,6 @@ const RETRY_OPTIONS: &[Spec] = &[
 pub(crate) struct Retry {
     pub(crate) attempts: u32,
     pub(crate) backoff: Duration,
-}
-
-pub(crate) fn executor(entry: &Entry) -> Result<LitStr> {
-    let name = value::fixed_string(entry)?;
-    if name.value().trim().is_empty() {
-        return Err(entry.error(name, "the executor's name is empty"));
-    }
-    Ok(name)
 }
 
 pub(crate) fn timeout(entry: &Entry) -> Result<Duration> {

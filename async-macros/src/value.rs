@@ -21,7 +21,7 @@ pub(crate) fn string(entry: &Entry) -> Result<LitStr> {
 }
 
 /// A string that is used as written, because it is fixed when the program is compiled.
-pub(crate) fn fixed_string(entry: &Entry) -> Result<LitStr> {
+fn fixed_string(entry: &Entry) -> Result<LitStr> {
     let text = string(entry)?;
     if text.value().contains("${") {
         let problem = format!("`{}` takes no `${{..}}` placeholder here", entry.spec.name);

@@ -1,18 +1,24 @@
 //! Adds the `Send + 'static` bounds that a generic task needs, so that users need not write them.
 
-use std::collections::HashSet;
-
 use proc_macro2::{Ident, Span};
 use quote::ToTokens;
 use syn::visit::{self, Visit};
 use syn::visit_mut::{self, VisitMut};
-use syn::{
-    FnArg, Signature, Type, TypeImplTrait, TypeParamBound, TypePath, WherePredicate, parse_quote,
-};
+use syn::{FnArg, Signature, Type, TypeImplTrait, TypeParamBound, TypePath, parse_quote};
 
 use crate::types;
 
+/// Types that are `Send` only if what they point to is `Sync`.
+const SHARING: &[&str] = &["Arc", "Cow", "Inject", "Weak"];
+/// Types that are `Sync` only if what they hold is.
+const CONTAINERS: &[&str] = &[
+    "BTreeMap", "BTreeSet", "Box", "HashMap", "HashSet", "Option", "RwLock", "Vec", "VecDeque",
+];
+
 /// Bounds the type parameters of `sig`, and each `impl Trait` in it and in `output`.
+///
+/// A whole type is never bounded. `where Type<'static, T>: Send` would shadow the real impl, and no
+/// longer match inside a future, whose lifetimes are erased; and an alias can hide the lifetime.
 pub(super) fn add(sig: &mut Signature, output: &mut Type) {
     // At our span, so that no lint asks the user to merge these bounds with their own.
     let parameters = Vec::from_iter(sig.generics.type_params().map(|parameter| {
@@ -20,39 +26,42 @@ pub(super) fn add(sig: &mut Signature, output: &mut Type) {
         name.set_span(Span::call_site());
         name
     }));
-    let mut predicates: Vec<WherePredicate> = Vec::from_iter(
-        parameters
-            .iter()
-            .map(|name| parse_quote!(#name: ::core::marker::Send + 'static)),
-    );
-
+    let mut needs = Needs {
+        parameters: &parameters,
+        is_shared: false,
+        found: Vec::new(),
+    };
     let arguments = sig.inputs.iter_mut().filter_map(|input| match input {
         // An argument with attributes may be configured away, along with its type.
         FnArg::Typed(argument) => Some((argument.attrs.is_empty(), &mut *argument.ty)),
         FnArg::Receiver(_) => None,
     });
-    let mut bounded = HashSet::<_>::from_iter(parameters.iter().map(Ident::to_string));
     for (is_certain, ty) in arguments.chain([(true, output)]) {
-        BoundOpaque { is_shared: false }.visit_type_mut(ty);
+        let before = needs.found.len();
+        needs.visit_type_mut(ty);
         if !is_certain {
-            continue;
-        }
-        // `T: Send` is not enough for `Arc<T>` or `T::Item`.
-        let mut parts = rooted_in(ty, &parameters);
-        if !parts.is_empty() && inferred(ty).is_none() {
-            parts.push(ty.clone());
-        }
-        for part in parts {
-            if bounded.insert(part.to_token_stream().to_string()) {
-                predicates.push(parse_quote!(#part: ::core::marker::Send));
-            }
+            needs.found.truncate(before);
         }
     }
-    if !predicates.is_empty() {
-        sig.generics
-            .make_where_clause()
-            .predicates
-            .extend(predicates);
+    if parameters.is_empty() {
+        return;
+    }
+
+    let mut wanted = Vec::from_iter(parameters.iter().map(|name| (parse_quote!(#name), false)));
+    let text = |ty: &Type| ty.to_token_stream().to_string();
+    for (ty, is_shared) in needs.found {
+        match wanted
+            .iter_mut()
+            .find(|(known, _)| text(known) == text(&ty))
+        {
+            Some((_, was_shared)) => *was_shared |= is_shared,
+            None => wanted.push((ty, is_shared)),
+        }
+    }
+    let predicates = &mut sig.generics.make_where_clause().predicates;
+    for (ty, is_shared) in wanted {
+        let sync = is_shared.then(|| quote::quote!(+ ::core::marker::Sync));
+        predicates.push(parse_quote!(#ty: ::core::marker::Send #sync + 'static));
     }
 }
 
@@ -74,52 +83,64 @@ pub(super) fn inferred(ty: &Type) -> Option<Type> {
     infer.0.then_some(ty)
 }
 
-/// The parts of `ty` that are one of `parameters`, or an associated type of one.
-fn rooted_in(ty: &Type, parameters: &[Ident]) -> Vec<Type> {
-    struct Search<'a>(&'a [Ident], Vec<Type>);
+/// Whether `ty` is one of `parameters`, or an associated type of one.
+fn is_rooted(ty: &TypePath, parameters: &[Ident]) -> bool {
+    struct Search<'a>(&'a [Ident], bool);
 
     impl Visit<'_> for Search<'_> {
         fn visit_type_path(&mut self, ty: &TypePath) {
-            let is_rooted = match &ty.qself {
-                Some(qself) => !rooted_in(&qself.ty, self.0).is_empty(),
-                None => ty
-                    .path
-                    .segments
-                    .first()
-                    .is_some_and(|first| self.0.contains(&first.ident)),
-            };
-            if is_rooted {
-                self.1.push(Type::Path(ty.clone()));
-            } else {
-                visit::visit_type_path(self, ty);
-            }
+            self.1 |= is_rooted(ty, self.0);
+            visit::visit_type_path(self, ty);
         }
     }
 
-    let mut search = Search(parameters, Vec::new());
-    search.visit_type(ty);
+    let Some(qself) = &ty.qself else {
+        let first = ty.path.segments.first();
+        return first.is_some_and(|first| parameters.contains(&first.ident));
+    };
+    let mut search = Search(parameters, false);
+    search.visit_type(&qself.ty);
     search.1
 }
 
-struct BoundOpaque {
-    /// Whether the type being visited is behind an `Arc` or a reference.
+/// Bounds each `impl Trait` in place, and collects the other generic parts of a type.
+struct Needs<'a> {
+    parameters: &'a [Ident],
+    /// Whether the type being visited is known to need `Sync`.
     is_shared: bool,
+    /// Each part, and whether it needs `Sync`.
+    found: Vec<(Type, bool)>,
 }
 
-impl VisitMut for BoundOpaque {
+impl VisitMut for Needs<'_> {
     fn visit_type_mut(&mut self, ty: &mut Type) {
-        if let Type::ImplTrait(opaque) = ty {
-            require(opaque, parse_quote!(::core::marker::Send));
-            require(opaque, parse_quote!('static));
-            if self.is_shared {
-                require(opaque, parse_quote!(::core::marker::Sync));
+        let is_shared = self.is_shared;
+        let is_one_of = |ty: &Type, names: &[&str]| names.iter().any(|it| types::is_named(ty, it));
+        self.is_shared = match ty {
+            Type::Path(path) if is_rooted(path, self.parameters) => {
+                return self.found.push((ty.clone(), is_shared));
             }
-        }
-        let is_shared = types::is_named(ty, "Arc") || matches!(ty, Type::Reference(_));
-        visit_mut::visit_type_mut(&mut Self { is_shared }, ty);
+            // What these take and give stays on the thread that calls them.
+            Type::TraitObject(_) | Type::FnPtr(_) => return,
+            Type::ImplTrait(opaque) => {
+                require(opaque, parse_quote!(::core::marker::Send));
+                require(opaque, parse_quote!('static));
+                if is_shared {
+                    require(opaque, parse_quote!(::core::marker::Sync));
+                }
+                false
+            }
+            Type::Reference(reference) => is_shared || reference.mutability.is_none(),
+            Type::Path(_) => is_one_of(ty, SHARING) || (is_shared && is_one_of(ty, CONTAINERS)),
+            _ => is_shared,
+        };
+        visit_mut::visit_type_mut(self, ty);
+        self.is_shared = is_shared;
         // `&'static impl A + B` would not parse.
-        if self.is_shared && matches!(ty, Type::ImplTrait(_)) {
-            *ty = parse_quote!((#ty));
+        if let Type::Reference(reference) = ty
+            && let opaque @ Type::ImplTrait(_) = &mut *reference.elem
+        {
+            *opaque = parse_quote!((#opaque));
         }
     }
 }

@@ -11,16 +11,26 @@ use super::parse::Task;
 use super::{borrows, bounds, rename_self};
 use crate::function::Function;
 use crate::runtime::{self, generated_at, relocate};
+use crate::types;
 
 pub(super) fn task(task: &Task) -> TokenStream {
     let private = task.options.runtime.private();
     let retries = task.options.retry.is_some();
     let Transfer {
-        in_call,
+        mut in_call,
+        taken,
         per_attempt,
         in_task,
         renames_self,
     } = transfer(task, retries);
+    if task.is_async() {
+        in_call.extend(taken.iter().map(|(cfgs, variable)| {
+            let private = relocate(&private, variable.span());
+            quote_spanned! {generated_at(variable.span())=>
+                #(#cfgs)* #[allow(clippy::shadow_reuse)] let #variable = #private::Argument(#variable).sent();
+            }
+        }));
+    }
 
     // What is not `Send` is reported here. For a future the compiler adds where it is held; for a
     // closure it does not, and only an argument or the result can be at fault.
@@ -45,13 +55,15 @@ pub(super) fn task(task: &Task) -> TokenStream {
         attempt
     };
     let (description, args, fallible) = (description(task), args(task), assert_fallible(task));
+    // Naming the result has its own bound checked first, and that one carries the advice.
+    let (result, future) = (result(task), task.is_async().then(|| quote!(_)));
     let statements = quote_spanned! {span=>
         #description
         #fallible
         let __args = #args;
         #in_call
         #verdict
-        #call #submit(&__TASK, __verdict, __args, #work)
+        #call #submit::<#call Returned<#result>, _, _, #future>(&__TASK, __verdict, __args, #work)
     };
 
     let mut sig = signature(task, retries);
@@ -100,6 +112,9 @@ fn transfer(task: &Task, retries: bool) -> Transfer {
     let mut transfer = Transfer::default();
     for input in &task.inputs {
         input.transfer(retries, &mut transfer);
+        if task.options.args.iter().any(|name| input.is_called(name)) {
+            input.count_as_used(&mut transfer);
+        }
     }
     transfer
 }
@@ -138,10 +153,7 @@ fn description(task: &Task) -> TokenStream {
     let options = &task.options;
     let private = options.runtime.private();
     let here = runtime::here();
-    let executor = options
-        .executor
-        .as_ref()
-        .map_or_else(|| "default".to_owned(), syn::LitStr::value);
+    let executor = options.executor.as_deref().unwrap_or("default");
     let place = runtime::file_and_line(&task.function.sig.ident);
     let timeout = options.timeout.map(runtime::duration).into_iter();
     let retry = options
@@ -174,6 +186,11 @@ fn args(task: &Task) -> TokenStream {
     quote!(#private::Args::new(&[#(#pairs),*]))
 }
 
+/// The result's type, as a body can name it.
+fn result(task: &Task) -> syn::Type {
+    bounds::inferred(&task.output).unwrap_or_else(|| task.output.clone())
+}
+
 /// The closure that runs the body once.
 fn attempt(
     task: &Task,
@@ -182,7 +199,7 @@ fn attempt(
     renames_self: bool,
     span: Span,
 ) -> TokenStream {
-    let output = bounds::inferred(&task.output).unwrap_or_else(|| task.output.clone());
+    let output = result(task);
     // The body keeps its own braces, and with them its edition's rules. Ours, around it, drop the
     // temporaries of its last expression before the arguments, as a function does.
     let mut block = TokenStream::new();
@@ -219,12 +236,19 @@ fn attempt(
 /// Gives the expression for `attempt` from here on, and the statements that define `__verdict`.
 fn verdict(task: &Task, attempt: TokenStream, span: Span) -> (TokenStream, TokenStream) {
     let runtime = &task.options.runtime;
+    let private = runtime.private();
+    // Probing is among the slowest parts to compile.
+    if types::is_unit(&task.output) {
+        return (
+            attempt,
+            quote!(let __verdict = #private::verdict::NeverFails;),
+        );
+    }
     if bounds::inferred(&task.output).is_none() {
         let verdict = runtime.verdict(&runtime.probe(&task.output));
         return (attempt, quote!(let __verdict = #verdict;));
     }
     // What an `impl Trait` stands for is known only once the body has been checked.
-    let private = runtime.private();
     let returned = if task.is_async() {
         quote!(<F as ::core::future::IntoFuture>::Output)
     } else {

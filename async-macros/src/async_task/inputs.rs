@@ -42,6 +42,8 @@ enum Kind {
 pub(super) struct Transfer {
     /// In the call, before the task is made.
     pub(super) in_call: TokenStream,
+    /// The variables that the task then takes, each with its `#[cfg]` attributes.
+    pub(super) taken: Vec<(Vec<Attribute>, Ident)>,
     /// Before each attempt, when there can be several.
     pub(super) per_attempt: TokenStream,
     /// Right before the body. They make the task own each input whole, used or not.
@@ -133,6 +135,16 @@ impl Input {
             .is_some_and(|name| name.unraw() == wanted.unraw())
     }
 
+    /// Keeps `unused_variables` off an argument that only `args(..)` reads.
+    pub(super) fn count_as_used(&self, transfer: &mut Transfer) {
+        if let (Kind::Argument { .. }, Some(name)) = (&self.kind, &self.name)
+            && !name.to_string().starts_with('_')
+        {
+            let cfgs = &self.cfgs;
+            transfer.in_task.extend(quote!(#(#cfgs)* let _ = &#name;));
+        }
+    }
+
     /// Adds what this input needs. With `retries`, each attempt gets a clone.
     pub(super) fn transfer(&self, retries: bool, transfer: &mut Transfer) {
         let Self { variable, cfgs, .. } = self;
@@ -173,6 +185,10 @@ impl Input {
             }
         });
         transfer.renames_self |= *held == owner;
+        // `self` cannot be bound again.
+        if held != "self" {
+            transfer.taken.push((cfgs.clone(), held.clone()));
+        }
         if retries {
             transfer.per_attempt.extend(quote_spanned!(span=>
                 #(#cfgs)* #[allow(clippy::shadow_reuse)] let #held = ::core::clone::Clone::clone(&#held);

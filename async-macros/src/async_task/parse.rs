@@ -5,7 +5,7 @@ use std::time::Duration;
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use syn::ext::IdentExt;
 use syn::parse::{ParseStream, Parser};
-use syn::{Attribute, LitStr, Meta, Result, ReturnType, Token, Type, parse_quote};
+use syn::{Attribute, Meta, Result, ReturnType, Token, Type, parse_quote};
 
 use super::inputs::Input;
 use crate::errors::Errors;
@@ -13,7 +13,7 @@ use crate::function::{Function, is_attribute};
 use crate::options::{self, Entry, Spec};
 use crate::run_options::{self, EXECUTOR, RETRY, Retry, TIMEOUT};
 use crate::runtime::{CRATE, Runtime};
-use crate::types;
+use crate::{text, types};
 
 const OPTIONS: &[Spec] = &[
     EXECUTOR,
@@ -29,7 +29,7 @@ const INHERITED: &str = "__inherited";
 
 #[derive(Default)]
 pub(super) struct Options {
-    pub(super) executor: Option<LitStr>,
+    pub(super) executor: Option<String>,
     pub(super) timeout: Option<Duration>,
     pub(super) retry: Option<(TokenTree, Retry)>,
     pub(super) args: Vec<Ident>,
@@ -76,7 +76,7 @@ impl Options {
     fn read(&mut self, entry: &Entry, errors: &mut Errors) -> Result<()> {
         let key = entry.key.clone();
         match entry.spec.name {
-            "executor" => self.executor = Some(run_options::executor(entry)?),
+            "executor" => self.executor = Some(text::name(entry)?),
             "timeout" => self.timeout = Some(run_options::timeout(entry)?),
             "retry" => self.retry = run_options::retry(entry, errors).map(|retry| (key, retry)),
             "args" => self.args = argument_names(entry, errors)?,

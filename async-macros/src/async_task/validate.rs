@@ -122,8 +122,7 @@ pub(super) fn options(task: &mut Task, errors: &mut Errors) {
         errors
     };
 
-    let returns_nothing =
-        matches!(types::peel(&task.output), Type::Tuple(tuple) if tuple.elems.is_empty());
+    let returns_nothing = types::is_unit(&task.output);
     if let Some((key, _)) = task.options.retry.take_if(|_| returns_nothing) {
         errors.at(key, "only a returned `Err` is retried, and this function returns nothing; return a `Result`, or remove `retry`");
     }

@@ -32,8 +32,7 @@ pub(super) fn registration(job: &Job<'_>) -> TokenStream {
     });
     let bind = bind(job, &callee);
     let cfgs = cfgs(&job.function.attrs);
-    quote! {
-        #(#cfgs)*
+    let submit = quote! {
         #private::inventory::submit! {
             #private::jobs::Declared {
                 function: #name,
@@ -43,7 +42,15 @@ pub(super) fn registration(job: &Job<'_>) -> TokenStream {
                 bind: #bind,
             }
         }
+    };
+    if job.block.is_some() {
+        return quote!(#(#cfgs)* #submit);
     }
+    // An attribute cannot see that it is in an `impl` block, where the function's bare name is
+    // unknown. This name is unknown there too, so the compiler's message spells out the fix.
+    let span = Span::call_site();
+    let hint = format_ident!("_{ident}_needs_component_on_its_impl_block", span = span);
+    quote!(#(#cfgs)* const #hint: () = { const _: () = #hint; #submit };)
 }
 
 fn cfgs(attrs: &[syn::Attribute]) -> impl Iterator<Item = &syn::Attribute> {
@@ -117,15 +124,16 @@ fn bind(job: &Job<'_>, callee: &TokenStream) -> TokenStream {
         supply,
         pass,
     } = arguments(job);
-    let call = quote!(#callee(#pass));
+    let call = quote!((#callee)(#pass));
     let refusal = refuse_run_options(job);
     // What is not `Send` is reported on the function's name.
     let span = generated_at(sig.ident.span());
     let jobs = relocate(quote!(#private::jobs), sig.ident.span());
     let own_body = if sig.asyncness.is_some() {
         let verdict = runtime.verdict(&quote!(#private::jobs::awaited_from(&__call)));
+        let sendable = relocate(quote!(#private::sendable), sig.ident.span());
         quote_spanned! {span=>
-            let __call = move |__tick| { #supply async move { #call.await } };
+            let __call = move |__tick| { #supply #sendable(async move { #call.await }) };
             let __verdict = #verdict;
             #jobs::Body::asynchronous(__verdict, __call)
         }

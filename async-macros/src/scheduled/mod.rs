@@ -2,7 +2,6 @@
 
 mod expand;
 mod parse;
-mod text;
 mod validate;
 
 use proc_macro2::{Span, TokenStream};

@@ -6,12 +6,12 @@ use quote::{format_ident, quote};
 use syn::spanned::Spanned;
 use syn::{Attribute, ItemImpl, Meta, Result, parse_quote};
 
-use super::text::{self, Sense};
 use crate::errors::Errors;
 use crate::function::{Function, is_attribute};
 use crate::options::{self, Entry, Spec};
 use crate::run_options::{self, EXECUTOR, RETRY, TIMEOUT};
 use crate::runtime::{CRATE, Runtime};
+use crate::text::{self, Sense};
 
 const OPTIONS: &[Spec] = &[
     Spec::new("cron", r#"cron = "0 0 9 * * MON-FRI""#),

@@ -1,11 +1,15 @@
 //! Generic functions need no `Send + 'static` of their own.
 
+use std::borrow::Cow;
+use std::cell::Cell;
 use std::fmt::{Debug, Display};
 use std::str::FromStr;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use async_core::async_task;
+use futures_util::future::BoxFuture;
 use tests::PATIENCE;
+use tokio::task::yield_now;
 
 use crate::{start, start_reporting};
 
@@ -73,4 +77,44 @@ fn an_opaque_error_is_reported() {
     let (_app, reports) = start_reporting();
     fail();
     assert_eq!(reports.recv_timeout(PATIENCE).unwrap(), "fail |  | no luck");
+}
+
+#[test]
+fn a_type_with_a_lifetime_may_be_held_across_an_await() {
+    type Handler<T> = dyn Fn(T) -> T + Send + Sync;
+    type Hidden<R> = BoxFuture<'static, R>;
+
+    #[async_task]
+    async fn run<R>(first: BoxFuture<'static, R>, second: Hidden<R>) -> [R; 2] {
+        [first.await, second.await]
+    }
+    #[async_task]
+    async fn apply<T: Clone>(
+        boxed: Box<dyn Fn(T) -> T + Send>,
+        shared: Arc<Handler<T>>,
+        one: &'static T,
+        many: Cow<'static, [T]>,
+    ) -> (T, Cow<'static, [T]>) {
+        yield_now().await;
+        (shared(boxed(one.clone())), many)
+    }
+
+    let _app = start();
+    let both = run(Box::pin(async { 1 }), Box::pin(async { 2 }));
+    assert_eq!(both.wait().unwrap(), [1, 2]);
+    let applied = apply(Box::new(|n| n + 1), Arc::new(|n| n * 2), &3, vec![9].into());
+    assert_eq!(applied.wait().unwrap(), (8, vec![9].into()));
+}
+
+#[test]
+fn only_what_is_shared_must_be_sync() {
+    #[async_task]
+    async fn count<T, U>(shared: Arc<Vec<(T, u8)>>, locked: Arc<Mutex<Vec<U>>>) -> usize {
+        yield_now().await;
+        shared.len() + locked.lock().unwrap().len()
+    }
+
+    let _app = start();
+    let not_sync = Arc::new(Mutex::new(vec![Cell::new(1)]));
+    assert_eq!(count(Arc::new(vec![('a', 0)]), not_sync).wait().unwrap(), 2);
 }

@@ -41,6 +41,14 @@ pub fn sum((a, b): (u8, u8), _unused: u8) -> u8 { a + b }
 #[async_task]
 pub fn nothing() {}
 
+/// An empty `async fn`.
+#[async_task]
+pub async fn nothing_async() {}
+
+/// Has an argument that only a failure report reads.
+#[async_task(args(order))]
+pub fn reported(order: u8) {}
+
 /// A generic function with every option.
 ///
 /// # Errors
@@ -71,7 +79,9 @@ impl Service {
 #[test]
 fn linted_tasks_run() {
     let _app = crate::start();
-    nothing().wait().unwrap();
+    for handle in [nothing(), nothing_async(), reported(1)] {
+        handle.wait().unwrap();
+    }
     assert_eq!(echo(1).wait().unwrap(), Ok(1));
     assert_eq!(Service(1).owned().wait().unwrap(), 2);
     assert_eq!(

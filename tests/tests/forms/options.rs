@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use async_core::{TaskErrorKind, async_task};
+use async_core::{App, TaskErrorKind, async_task};
 use tests::PATIENCE;
 
 use crate::{executor, start, start_reporting};
@@ -68,4 +68,21 @@ fn the_crate_may_have_another_path() {
 
     let _app = start();
     assert_eq!(Mailer.send().wait().unwrap(), "mail");
+}
+
+#[test]
+fn the_executor_may_be_a_placeholder() {
+    #[async_task("${pool.name}")]
+    fn named() -> String {
+        executor()
+    }
+    #[async_task(executor = "${pool.other:spare}")]
+    async fn defaulted() -> String {
+        executor()
+    }
+
+    let builder = App::builder().config_str("[pool]\nname = 'bulk'");
+    let _app = builder.start_test().unwrap();
+    assert_eq!(named().wait().unwrap(), "bulk");
+    assert_eq!(defaulted().wait().unwrap(), "spare");
 }

@@ -19,4 +19,32 @@ async fn across_await() -> u8 {
     *count
 }
 
+#[async_task]
+async fn guard_across_await(count: std::sync::Arc<std::sync::Mutex<u8>>) {
+    let mut count = count.lock().unwrap();
+    std::future::ready(()).await;
+    *count += 1;
+}
+
+#[async_task]
+async fn boxed_error() -> Result<(), Box<dyn std::error::Error>> {
+    Ok(())
+}
+
+#[async_core::scheduled(fixed_rate = "1s")]
+async fn job() {
+    let count = Rc::new(1);
+    std::future::ready(()).await;
+    drop(count);
+}
+
+struct Counter(std::cell::RefCell<u8>);
+
+impl Counter {
+    #[async_task]
+    async fn read(&self) -> u8 {
+        *self.0.borrow()
+    }
+}
+
 fn main() {}

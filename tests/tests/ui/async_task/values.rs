@@ -6,7 +6,7 @@ fn unquoted() {}
 #[async_task(executor = "")]
 fn empty() {}
 
-#[async_task(executor = "${mail.executor}")]
+#[async_task(executor = "${mail.executor", timeout = "${mail.timeout}")]
 fn placeholder() {}
 
 #[async_task(timeout = "5")]

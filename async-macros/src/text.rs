@@ -11,7 +11,7 @@ use crate::value;
 
 /// What an option allows, beyond what its parser does.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Sense {
+pub(crate) enum Sense {
     Any,
     /// `"-"` switches it off.
     Trigger,
@@ -21,7 +21,7 @@ pub(super) enum Sense {
     Limit,
 }
 
-pub(super) fn parsed<T: FromStr<Err = ParseError>>(entry: &Entry, sense: Sense) -> Result<String> {
+pub(crate) fn parsed<T: FromStr<Err = ParseError>>(entry: &Entry, sense: Sense) -> Result<String> {
     checked(entry, sense, |text, _| {
         text.parse::<T>()
             .map(drop)
@@ -29,7 +29,7 @@ pub(super) fn parsed<T: FromStr<Err = ParseError>>(entry: &Entry, sense: Sense) 
     })
 }
 
-pub(super) fn name(entry: &Entry) -> Result<String> {
+pub(crate) fn name(entry: &Entry) -> Result<String> {
     checked(entry, Sense::Any, |text, _| match text {
         "" => Err(format!(
             "`{}` is empty; write it like `{}`",
@@ -39,7 +39,7 @@ pub(super) fn name(entry: &Entry) -> Result<String> {
     })
 }
 
-pub(super) fn duration(entry: &Entry, sense: Sense) -> Result<String> {
+pub(crate) fn duration(entry: &Entry, sense: Sense) -> Result<String> {
     let above_zero = |duration: Duration| match sense {
         Sense::Period | Sense::Limit if duration.is_zero() => {
             let spec = entry.spec;
@@ -67,7 +67,7 @@ pub(super) fn duration(entry: &Entry, sense: Sense) -> Result<String> {
 }
 
 /// Text that parses back to `duration`.
-pub(super) fn exact(duration: Duration) -> String {
+pub(crate) fn exact(duration: Duration) -> String {
     display_duration(duration).to_string()
 }
 
@@ -79,6 +79,10 @@ fn checked(
 ) -> Result<String> {
     let literal = value::string(entry)?;
     let text = literal.value();
+    if text.contains("#{") {
+        let problem = r#"there is no expression language; read a value from the configuration with "${table.key}""#;
+        return Err(Error::new_spanned(literal, problem));
+    }
     let template = Template::parse(&text).map_err(|error| Error::new_spanned(&literal, error))?;
     let is_default = !template.is_literal();
     let is_off = |known: &str| matches!(sense, Sense::Trigger | Sense::Period) && known == DISABLED;

@@ -1,0 +1,89 @@
+//! Where generated code meets its `Send` bounds.
+//!
+//! The compiler quotes the line of a bound that fails, so the comment on each is the user's advice.
+//! A trait of ours with its own message would lose the compiler's account of which field is at
+//! fault, and of which value is held across which `.await`.
+
+use std::marker::PhantomData;
+use std::ops::Deref;
+
+use crate::TaskHandle;
+use crate::executor;
+use crate::task::verdict::Verdict;
+use crate::task::{Args, TaskFn};
+
+/// A task's result, spelled at the call's own span. Messages about one type at one span are merged.
+pub type Returned<R> = R;
+
+/// Submits the body of an annotated `fn`.
+#[inline]
+pub fn call_blocking<R, V, F>(function: &'static TaskFn, v: V, args: Args, body: F) -> TaskHandle<R>
+where
+    R: Send + 'static, // a result crosses threads: write `Arc` for `Rc`, `dyn Error + Send + Sync`
+    V: Verdict<R>,
+    F: FnOnce() -> R + 'static,
+    F: Send, // a task runs on another thread: write `Arc` for `Rc`, and `Mutex` for `RefCell`
+{
+    executor::call_blocking(function, v, args, body)
+}
+
+/// Submits the body of an annotated `async fn`.
+#[inline]
+pub fn call_async<R, V, F, Fut>(task: &'static TaskFn, v: V, args: Args, body: F) -> TaskHandle<R>
+where
+    R: Send + 'static, // a result crosses threads: write `Arc` for `Rc`, `dyn Error + Send + Sync`
+    V: Verdict<R>,
+    F: FnOnce() -> Fut + 'static,
+    F: Send, // a task runs on another thread: write `Arc` for `Rc`, and `Mutex` for `RefCell`
+    Fut: Future<Output = R> + 'static,
+    Fut: Send, // write `Arc` for `Rc`, or keep the value in a `{ block }` that ends before the `.await`
+{
+    executor::call_async(task, v, args, body)
+}
+
+/// Checks one run of an `async fn` job.
+#[inline]
+pub fn sendable<Fut>(run: Fut) -> impl Future<Output = Fut::Output> + Send
+where
+    Fut: Future,
+    Fut: Send, // write `Arc` for `Rc`, or keep the value in a `{ block }` that ends before the `.await`
+{
+    run
+}
+
+/// An argument of an `async fn`, which would fail the bounds of both its closure and its future.
+///
+/// Without `Send`, method lookup falls through to [`NotSend::sent`]. That reports it once, and
+/// leaves its type unknown, so that no second message follows.
+#[derive(Debug)]
+pub struct Argument<T>(pub T);
+
+impl<T: Send> Argument<T> {
+    /// The argument itself.
+    #[inline(always)]
+    pub fn sent(self) -> T {
+        self.0
+    }
+}
+
+impl<T> Deref for Argument<T> {
+    type Target = NotSend<T>;
+
+    fn deref(&self) -> &NotSend<T> {
+        &NotSend(PhantomData)
+    }
+}
+
+/// Stands for an argument that is not `Send`.
+#[derive(Debug)]
+pub struct NotSend<T>(PhantomData<T>);
+
+impl<T> NotSend<T> {
+    /// Never compiles where it is chosen.
+    pub fn sent<Unknown>(&self) -> Unknown
+    where
+        T: Send, // a task runs on another thread: write `Arc` for `Rc`, and `Mutex` for `RefCell`
+    {
+        unreachable!("an argument that is `Send` has a method of its own")
+    }
+}

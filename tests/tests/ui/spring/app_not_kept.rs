@@ -1,0 +1,6 @@
+#![deny(unused_must_use)]
+
+fn main() -> Result<(), async_core::StartError> {
+    async_core::App::builder().start()?;
+    Ok(())
+}
