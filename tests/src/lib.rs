@@ -2,6 +2,8 @@
 
 mod example;
 mod gate;
+#[cfg(doctest)]
+mod manual;
 mod process;
 mod reports;
 

@@ -1,0 +1,28 @@
+//! Compiles and runs the Rust samples of the README and the manual, as doctests.
+//!
+//! A sample that calls `start()` or declares a job needs `standalone_crate` or `test_harness`: the
+//! others are merged into one program, where each would see the functions and jobs of all.
+
+#[doc = include_str!("../../README.md")]
+mod readme {}
+
+#[doc = include_str!("../../docs/configuration.md")]
+mod configuration {}
+
+#[doc = include_str!("../../docs/scheduling.md")]
+mod scheduling {}
+
+#[doc = include_str!("../../docs/shutdown.md")]
+mod shutdown {}
+
+#[doc = include_str!("../../docs/spring.md")]
+mod spring {}
+
+#[doc = include_str!("../../docs/tasks.md")]
+mod tasks {}
+
+#[doc = include_str!("../../docs/testing.md")]
+mod testing {}
+
+#[doc = include_str!("../../docs/web.md")]
+mod web {}
