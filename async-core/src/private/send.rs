@@ -19,7 +19,7 @@ pub type Returned<R> = R;
 #[inline]
 pub fn call_blocking<R, V, F>(function: &'static TaskFn, v: V, args: Args, body: F) -> TaskHandle<R>
 where
-    R: Send + 'static, // a result crosses threads: write `Arc` for `Rc`, `dyn Error + Send + Sync`
+    R: Send + 'static, // a result crosses threads: write `Box<dyn Error + Send + Sync>`, or `Arc`
     V: Verdict<R>,
     F: FnOnce() -> R + 'static,
     F: Send, // a task runs on another thread: write `Arc` for `Rc`, and `Mutex` for `RefCell`
@@ -31,7 +31,7 @@ where
 #[inline]
 pub fn call_async<R, V, F, Fut>(task: &'static TaskFn, v: V, args: Args, body: F) -> TaskHandle<R>
 where
-    R: Send + 'static, // a result crosses threads: write `Arc` for `Rc`, `dyn Error + Send + Sync`
+    R: Send + 'static, // a result crosses threads: write `Box<dyn Error + Send + Sync>`, or `Arc`
     V: Verdict<R>,
     F: FnOnce() -> Fut + 'static,
     F: Send, // a task runs on another thread: write `Arc` for `Rc`, and `Mutex` for `RefCell`

@@ -120,8 +120,8 @@ impl VisitMut for Needs<'_> {
             Type::Path(path) if is_rooted(path, self.parameters) => {
                 return self.found.push((ty.clone(), is_shared));
             }
-            // What these take and give stays on the thread that calls them.
-            Type::TraitObject(_) | Type::FnPtr(_) => return,
+            // These are `Sync`, or not, whatever they take and give.
+            Type::TraitObject(_) | Type::FnPtr(_) => false,
             Type::ImplTrait(opaque) => {
                 require(opaque, parse_quote!(::core::marker::Send));
                 require(opaque, parse_quote!('static));

@@ -48,8 +48,7 @@ pub(super) fn registration(job: &Job<'_>) -> TokenStream {
     }
     // An attribute cannot see that it is in an `impl` block, where the function's bare name is
     // unknown. This name is unknown there too, so the compiler's message spells out the fix.
-    let span = Span::call_site();
-    let hint = format_ident!("_{ident}_needs_component_on_its_impl_block", span = span);
+    let hint = format_ident!("_{name}_needs_component_on_its_impl_block");
     quote!(#(#cfgs)* const #hint: () = { const _: () = #hint; #submit };)
 }
 

@@ -55,7 +55,13 @@ fn impl_trait_is_bounded() {
         (0..below).step_by(step())
     }
 
+    #[async_task]
+    async fn first(mut items: Box<dyn Iterator<Item = impl Debug> + Send>) -> String {
+        format!("{:?}", items.next())
+    }
+
     let _app = start();
+    assert_eq!(first(Box::new(1..3)).wait().unwrap(), "Some(1)");
     assert_eq!(
         apply("abc", Arc::new('n'), str::len)
             .wait()

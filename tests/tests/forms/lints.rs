@@ -29,7 +29,7 @@
 use std::fmt::Debug;
 use std::sync::Arc;
 
-use async_core::async_task;
+use async_core::{Tick, async_task, scheduled};
 use tokio::task::yield_now;
 
 /// A function of one expression, on one line.
@@ -59,6 +59,19 @@ pub async fn echo<T: Clone + Debug>(value: T) -> Result<T, u8> {
     Ok(value)
 }
 
+/// An `async fn` whose arguments are a pattern, unused, and configured away.
+#[async_task]
+pub async fn product((a, b): (u8, u8), _unused: u8, #[cfg(any())] absent: Absent) -> u8 {
+    yield_now().await;
+    a * b
+}
+
+/// A job.
+#[scheduled(cron = "@daily")]
+pub async fn r#yield(_tick: Tick) {
+    yield_now().await;
+}
+
 /// Has methods.
 #[derive(Debug)]
 pub struct Service(u8);
@@ -82,6 +95,7 @@ fn linted_tasks_run() {
     for handle in [nothing(), nothing_async(), reported(1)] {
         handle.wait().unwrap();
     }
+    assert_eq!(product((2, 3), 0).wait().unwrap(), 6);
     assert_eq!(echo(1).wait().unwrap(), Ok(1));
     assert_eq!(Service(1).owned().wait().unwrap(), 2);
     assert_eq!(
