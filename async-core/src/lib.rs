@@ -7,6 +7,8 @@ pub mod dashboard;
 mod executor;
 mod inject;
 mod log;
+#[cfg(feature = "metrics")]
+mod metrics;
 mod scheduler;
 mod sync;
 mod task;
@@ -18,7 +20,9 @@ pub mod web;
 #[path = "private.rs"]
 pub mod __private;
 
-pub use app::{App, AppBuilder, Entered, ShutdownError, ShutdownHook, TestApp};
+pub use app::{
+    App, AppBuilder, Entered, ReloadError, Reloaded, Reloader, ShutdownError, ShutdownHook, TestApp,
+};
 pub use async_calendar::{Cron, Misfire, Overlap, ParseError, Zone, parse_duration};
 /// Makes a function run on a named pool. A call submits at once and gives a [`TaskHandle`].
 ///

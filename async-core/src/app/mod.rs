@@ -3,12 +3,18 @@
 mod builder;
 mod drain;
 mod error;
+#[cfg(feature = "dashboard")]
+mod failures;
 mod hook;
 mod jobs;
+mod near_miss;
 mod pools;
+mod reload;
 mod signals;
 mod start;
 mod test_app;
+#[cfg(feature = "dashboard")]
+mod view;
 
 use std::fmt;
 use std::sync::Arc;
@@ -18,7 +24,13 @@ use async_calendar::words;
 pub use builder::AppBuilder;
 pub use error::ShutdownError;
 pub use hook::ShutdownHook;
+pub use reload::{ReloadError, Reloaded, Reloader};
 pub use test_app::{Entered, TestApp};
+#[cfg(feature = "dashboard")]
+pub(crate) use {
+    failures::{RecentFailure, shorten},
+    view::View,
+};
 
 use crate::executor::{Executors, Stage};
 use crate::inject::Values;
@@ -50,12 +62,16 @@ struct Core {
     executors: Arc<Executors>,
     values: Arc<Values>,
     scheduler: Scheduler,
+    reloader: Reloader,
     signals: Signals,
+    #[cfg(feature = "dashboard")]
+    history: view::History,
 }
 
 impl Core {
     /// Stops the schedules. Calls are still accepted.
     fn begin_stopping(&self) {
+        self.reloader.stop();
         self.scheduler.stop();
         self.executors.advance(Stage::Stopping);
         self.signals.announce_stopping();
@@ -113,6 +129,34 @@ impl App {
         self.core.values.get().ok()
     }
 
+    /// Reads the configuration again, and applies its changes to the executors, the jobs and
+    /// `[shutdown]`: all of them or none. Blocks while it reads the files, and logs the result.
+    ///
+    /// A change made through `reconfigure` or `reschedule` stands until that executor's or job's
+    /// own configuration changes.
+    ///
+    /// ```
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("app.toml");
+    /// std::fs::write(&path, "[executors.mail]\nqueue_capacity = 10\n")?;
+    /// let app = async_core::App::builder().config_file(&path).start_test()?;
+    /// std::fs::write(&path, "[executors.mail]\nqueue_capacity = 50\n")?;
+    /// assert_eq!(app.reload()?.changes(), ["executor `mail`: queue_capacity 10 -> 50"]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// With every mistake, and every key that needs a restart. Nothing has changed then.
+    pub fn reload(&self) -> Result<Reloaded, ReloadError> {
+        self.core.reloader.reload()
+    }
+
+    /// A handle with [`reload`](Self::reload), to clone into a request or signal handler.
+    pub fn reloader(&self) -> Reloader {
+        self.core.reloader.clone()
+    }
+
     /// Resolves on SIGINT or SIGTERM (Ctrl-C off Unix), or when the drain begins. Give it to a server
     /// for its graceful shutdown: the signal stops the schedules, but calls are still accepted.
     ///
@@ -166,7 +210,8 @@ impl App {
         &self,
         patience: Patience,
     ) -> Option<impl Future<Output = Result<(), ShutdownError>> + use<>> {
-        let drain = self.drain.lock().take()?;
+        let mut drain = self.drain.lock().take()?;
+        drain.timeout = self.core.reloader.shutdown_timeout();
         drain.begin(patience)
     }
 }

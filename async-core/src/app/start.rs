@@ -5,8 +5,9 @@ use std::sync::Arc;
 use super::drain::Drain;
 use super::jobs::Jobs;
 use super::pools::{self, Pools};
+use super::reload::{Applied, Reloader, Started, Watch};
 use super::signals::Signals;
-use super::{App, AppBuilder, Core};
+use super::{App, AppBuilder, Core, near_miss};
 use crate::config::{Environment, Problem, Source, same_name};
 use crate::executor::{Executors, Service};
 use crate::scheduler::{Plan, Scheduler, Timing};
@@ -55,6 +56,14 @@ impl AppBuilder {
             }
         }
         let pools = Pools::check(&executors, &config, &settings, mode, &mut problems);
+        if config.is_whole() {
+            let named = pools
+                .chosen
+                .values()
+                .chain(plan.executors())
+                .chain(executors.keys());
+            near_miss::check(&config, &settings, named, &mut problems);
+        }
         let on_shutdown = on_shutdown
             .into_iter()
             .filter_map(|hook| hook(&values).map_err(|problem| problems.push(problem)).ok())
@@ -64,9 +73,21 @@ impl AppBuilder {
         let service = Service::start().map_err(|error| {
             Problem::new(None, format!("the app's thread could not start: {error}"))
         })?;
+        #[cfg(feature = "dashboard")]
+        let mut hooks = hooks;
+        #[cfg(feature = "dashboard")]
+        let history = super::view::History::begin(&mut hooks);
+        let applied = Applied::new(config, &pools);
+        let is_watched = settings.reload.watch;
+        let started = Started {
+            mode,
+            in_code: executors,
+            settings,
+            chosen: pools.chosen,
+        };
         let executors = Executors::new(
             pools.resolved,
-            &pools.chosen,
+            &started.chosen,
             hooks,
             service.handle().clone(),
         );
@@ -80,7 +101,19 @@ impl AppBuilder {
         executors.iter().for_each(log_executor);
         let scheduler = Scheduler::new(&plan, Arc::clone(&executors));
         values.insert(Arc::new(Jobs(scheduler.clone())));
+        // Dropped before the jobs are, so that it publishes their final figures. Test apps would
+        // meet in the process's recorder.
+        #[cfg(feature = "metrics")]
+        if mode == Mode::Process {
+            let publisher =
+                crate::metrics::Publisher::start(Arc::clone(&executors), scheduler.clone());
+            values.insert(Arc::new(publisher));
+        }
+        let reloader = Reloader::new(started, applied, Arc::clone(&executors), scheduler.clone());
         let core = Arc::new(Core {
+            reloader,
+            #[cfg(feature = "dashboard")]
+            history,
             scheduler,
             executors,
             values: Arc::new(values),
@@ -90,15 +123,22 @@ impl AppBuilder {
             core: Arc::clone(&core),
             service,
             hooks: on_shutdown,
-            timeout: settings.shutdown.timeout,
+            timeout: core.reloader.shutdown_timeout(),
         };
         let app = App {
             core,
             drain: Mutex::new(Some(drain)),
         };
         // Last, so that a failure drops a whole app, which frees the process for another.
+        let watch = is_watched
+            .then(|| Watch::new(app.core.reloader.clone()))
+            .transpose()?;
         let started = app.core.scheduler.start(plan);
         started.map_err(|error| Problem::new(None, error.to_string()))?;
+        if let Some(mut watch) = watch {
+            watch.begin();
+            app.core.values.insert(Arc::new(watch));
+        }
         Ok(app)
     }
 }

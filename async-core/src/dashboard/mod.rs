@@ -1,1 +1,154 @@
-//! A page and an API to see and tune pools and jobs.
+//! A page, a JSON API and Prometheus text about the app's executors and jobs, as an axum router.
+//!
+//! ```
+//! use async_core::{App, dashboard::Dashboard};
+//!
+//! let app = App::builder().start_test()?;
+//! let dashboard = Dashboard::with_token(&app, "a-long-random-secret")?;
+//! let routes: axum::Router = axum::Router::new().merge(dashboard.controls(true).at("/ops"));
+//! // Serve `routes`, and open /ops#token=a-long-random-secret
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod controls;
+mod guard;
+mod page;
+mod process;
+mod prometheus;
+mod read;
+
+use std::fmt;
+use std::sync::Arc;
+
+use axum::extract::rejection::{JsonRejection, QueryRejection};
+use axum::http::StatusCode;
+use axum::middleware::{from_fn_with_state, map_response};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use serde_json::json;
+
+use self::guard::Token;
+pub use self::guard::TokenError;
+use self::process::Process;
+use crate::App;
+use crate::app::View;
+
+/// Describes the dashboard's router. It cannot be made without saying who may use it.
+#[must_use = "a dashboard serves nothing until its router is mounted"]
+pub struct Dashboard {
+    app: View,
+    /// `None` if the application guards the router.
+    token: Option<Token>,
+    controls: bool,
+    process: Process,
+}
+
+type Shared = axum::extract::State<Arc<Dashboard>>;
+
+impl Dashboard {
+    /// A dashboard whose data is given only for the header `Authorization: Bearer TOKEN`. The page
+    /// takes the token from a link that ends in `#token=TOKEN`, or asks for it.
+    ///
+    /// # Errors
+    ///
+    /// If the token is shorter than 16 characters, or has any but visible ASCII ones.
+    pub fn with_token(app: &App, token: impl Into<String>) -> Result<Self, TokenError> {
+        Ok(Self {
+            token: Some(Token::new(token.into())?),
+            ..Self::guarded_by_application(app)
+        })
+    }
+
+    /// A dashboard that answers every request that reaches it. The application must put its own
+    /// authentication in front.
+    pub fn guarded_by_application(app: &App) -> Self {
+        Self {
+            app: app.view(),
+            token: None,
+            controls: false,
+            process: Process::this(),
+        }
+    }
+
+    /// Whether it may run, pause and resume jobs, and resize executors. Default: `false`.
+    pub fn controls(mut self, on: bool) -> Self {
+        self.controls = on;
+        self
+    }
+
+    /// What the page calls this service. Default: the name of its executable.
+    pub fn name(mut self, name: impl Into<String>) -> Self {
+        self.process.name = name.into();
+        self
+    }
+
+    /// A router to `merge` into the application's, with the page at both `/path` and `/path/`.
+    ///
+    /// # Panics
+    ///
+    /// If axum refuses `path` as a prefix, as it does one with a wildcard.
+    #[track_caller]
+    pub fn at<S: Clone + Send + Sync + 'static>(self, path: &str) -> Router<S> {
+        match path.trim_matches('/') {
+            "" => self.router(),
+            path => Router::new().nest_service(&format!("/{path}"), self.router::<()>()),
+        }
+    }
+
+    /// A router with the page at `/`, to serve by itself or to nest.
+    pub fn router<S: Clone + Send + Sync + 'static>(self) -> Router<S> {
+        let this = Arc::new(self);
+        Router::new()
+            .route("/api/jobs/run", post(controls::run))
+            .route("/api/jobs/pause", post(controls::pause))
+            .route("/api/jobs/resume", post(controls::resume))
+            .route("/api/executors/resize", post(controls::resize))
+            .route_layer(from_fn_with_state(Arc::clone(&this), guard::controls))
+            .route("/api/process", get(read::process))
+            .route("/api/executors", get(read::executors))
+            .route("/api/jobs", get(read::jobs))
+            .route("/api/failures", get(read::failures))
+            .route("/metrics", get(prometheus::metrics))
+            .route_layer(from_fn_with_state(Arc::clone(&this), guard::token))
+            .route("/", get(page::file))
+            .route_layer(map_response(page::with_safe_headers))
+            .with_state(this)
+    }
+}
+
+impl fmt::Debug for Dashboard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Dashboard")
+            .field("has_token", &self.token.is_some())
+            .field("controls", &self.controls)
+            .finish_non_exhaustive()
+    }
+}
+
+/// The answer `{"error": "…"}`.
+struct Refusal(StatusCode, String);
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        (self.0, Json(json!({ "error": self.1 }))).into_response()
+    }
+}
+
+impl From<JsonRejection> for Refusal {
+    fn from(rejection: JsonRejection) -> Self {
+        Self(rejection.status(), rejection.body_text())
+    }
+}
+
+impl From<QueryRejection> for Refusal {
+    fn from(rejection: QueryRejection) -> Self {
+        Self(rejection.status(), rejection.body_text())
+    }
+}
+
+/// Keeps an answer about thousands of jobs off the server's async threads.
+async fn off_thread(answer: impl FnOnce() -> Response + Send + 'static) -> Response {
+    let failed = |_| StatusCode::INTERNAL_SERVER_ERROR.into_response();
+    (tokio::task::spawn_blocking(answer).await).unwrap_or_else(failed)
+}

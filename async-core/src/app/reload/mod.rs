@@ -1,0 +1,242 @@
+//! Applies the configuration again to a running app, all of it or none.
+
+mod contents;
+mod outcome;
+mod trail;
+mod watch;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
+
+use async_calendar::words::fold;
+
+use self::contents::Contents;
+pub use self::outcome::{ReloadError, Reloaded};
+pub(super) use self::watch::Watch;
+use super::pools::{Pools, setting_problem};
+use super::start::Mode;
+use crate::config::{Place, Problem, Problems, Settings};
+use crate::executor::Executors;
+use crate::sync::Mutex;
+use crate::{Config, ExecutorConfig, Scheduler, log};
+
+const RESTART: &str = "restart the app, or undo this so that the other changes can apply";
+
+/// Reloads an app from code that cannot borrow the [`App`](crate::App), such as a request handler.
+#[derive(Clone)]
+pub struct Reloader(Arc<Shared>);
+
+struct Shared {
+    started: Started,
+    executors: Arc<Executors>,
+    scheduler: Scheduler,
+    /// Held throughout a reload.
+    applied: Mutex<Applied>,
+    /// Apart from `applied`, so that a reload which is stuck in a read cannot hold up the drain.
+    shutdown_timeout: Mutex<Option<Duration>>,
+    stopped: AtomicBool,
+}
+
+/// What the start fixed for good.
+pub(super) struct Started {
+    pub(super) mode: Mode,
+    pub(super) in_code: BTreeMap<String, ExecutorConfig>,
+    pub(super) settings: Settings,
+    /// As [`Pools::chosen`].
+    pub(super) chosen: BTreeMap<&'static str, String>,
+}
+
+/// The last configuration that was accepted.
+pub(super) struct Applied {
+    config: Config,
+    contents: Contents,
+    /// By folded name, and without the changes made through `reconfigure`.
+    keys: BTreeMap<String, ExecutorConfig>,
+}
+
+impl Applied {
+    pub(super) fn new(config: Config, pools: &Pools) -> Self {
+        Self {
+            contents: Contents::read(config.files()),
+            keys: keys_of(pools),
+            config,
+        }
+    }
+}
+
+fn keys_of(pools: &Pools) -> BTreeMap<String, ExecutorConfig> {
+    (pools.resolved.iter())
+        .map(|(name, (keys, _))| (fold(name), keys.clone()))
+        .collect()
+}
+
+impl Reloader {
+    pub(super) fn new(
+        started: Started,
+        applied: Applied,
+        executors: Arc<Executors>,
+        scheduler: Scheduler,
+    ) -> Self {
+        Self(Arc::new(Shared {
+            shutdown_timeout: Mutex::new(started.settings.shutdown.timeout),
+            started,
+            executors,
+            scheduler,
+            applied: Mutex::new(applied),
+            stopped: AtomicBool::new(false),
+        }))
+    }
+
+    /// As [`App::reload`](crate::App::reload). Blocks while it reads the files.
+    ///
+    /// # Errors
+    ///
+    /// With every mistake, and every key that needs a restart. Nothing has changed then.
+    pub fn reload(&self) -> Result<Reloaded, ReloadError> {
+        self.reload_from(self.contents())
+    }
+
+    /// Reloads, provided that the files still hold `contents`, and logs the result.
+    fn reload_from(&self, contents: Contents) -> Result<Reloaded, ReloadError> {
+        let mut problems = Problems::default();
+        let reloaded = self.0.attempt(contents, &mut problems);
+        let result = problems.into_result().map(|()| reloaded);
+        let result = result.map_err(ReloadError);
+        match &result {
+            Ok(reloaded) if reloaded.is_empty() => {}
+            Ok(reloaded) => tracing::info!(target: "async_core", "{reloaded}"),
+            Err(error) => log::error!("{error}"),
+        }
+        result
+    }
+
+    pub(super) fn stop(&self) {
+        self.0.stopped.store(true, SeqCst);
+    }
+
+    pub(super) fn shutdown_timeout(&self) -> Option<Duration> {
+        *self.0.shutdown_timeout.lock()
+    }
+
+    fn files(&self) -> Vec<PathBuf> {
+        self.0.applied.lock().config.files().to_vec()
+    }
+
+    fn contents(&self) -> Contents {
+        Contents::read(&self.files())
+    }
+}
+
+impl Shared {
+    /// Changes nothing unless `problems` stays empty.
+    fn attempt(&self, contents: Contents, problems: &mut Problems) -> Reloaded {
+        let mut applied = self.applied.lock();
+        if self.stopped.load(SeqCst) {
+            problems.push(Problem::new(None, "the app is stopping"));
+            return Reloaded::new(applied.config.clone());
+        }
+        let config = applied.config.reread(problems);
+        let mut reloaded = Reloaded::new(config.clone());
+        contents.check_whole(&applied.contents, problems);
+        if !problems.is_empty() {
+            return reloaded;
+        }
+
+        let settings = config.settings(problems);
+        let Started { mode, in_code, .. } = &self.started;
+        // The check of `runtime = "shared"` asks for a runtime, which the start has had.
+        let in_runtime = self.executors.service().enter();
+        let pools = Pools::check(in_code, &config, &settings, *mode, problems);
+        drop(in_runtime);
+        let keys = keys_of(&pools);
+        // What has a mistake is left out, and would look removed.
+        if problems.is_empty() {
+            for (place, what) in self.fixed_changes(&config, &settings, &pools, &keys) {
+                problems.push(Problem::new(place, format!("{what} needs a restart")).fix(RESTART));
+            }
+        }
+
+        let mut changes = Vec::new();
+        for executor in self.executors.iter() {
+            let (name, folded) = (executor.name(), fold(executor.name()));
+            let changed = |new: &&ExecutorConfig| applied.keys.get(&folded) != Some(*new);
+            match (keys.get(&folded).filter(changed)).map(|new| executor.check(new.clone())) {
+                Some(Ok(change)) => changes.push((executor, change)),
+                Some(Err(errors)) => errors.into_iter().for_each(|error| {
+                    problems.push(setting_problem(&config, name, error).fix(RESTART));
+                }),
+                None => {}
+            }
+        }
+        // The last check and the first change: nothing after it can fail.
+        let jobs = self.scheduler.reload(&config, &settings, problems);
+        if !problems.is_empty() {
+            return reloaded;
+        }
+
+        for (executor, change) in changes {
+            let before = executor.settings();
+            executor.apply(change);
+            reloaded.note_executor(executor.name(), &before, &executor.settings());
+        }
+        for job in jobs.iter().filter_map(|job| self.scheduler.try_job(job)) {
+            reloaded.note_job(&job.status());
+        }
+        let timeout = settings.shutdown.timeout;
+        let before = std::mem::replace(&mut *self.shutdown_timeout.lock(), timeout);
+        reloaded.note_shutdown_timeout(before, timeout);
+        *applied = Applied {
+            config,
+            contents,
+            keys,
+        };
+        reloaded
+    }
+
+    /// The differences from the start that a running app cannot follow, apart from executors' keys.
+    fn fixed_changes(
+        &self,
+        config: &Config,
+        settings: &Settings,
+        pools: &Pools,
+        keys: &BTreeMap<String, ExecutorConfig>,
+    ) -> Vec<(Option<Place>, String)> {
+        let mut changes = Vec::new();
+        let mut note = |path: &[&str], what: String| changes.push((config.place(path), what));
+        let started = &self.started;
+        for name in pools.resolved.keys() {
+            if self.executors.get(name).is_none() {
+                note(&["executors", name], format!("adding executor `{name}`"));
+            }
+        }
+        for name in self.executors.iter().map(|executor| executor.name()) {
+            if !keys.contains_key(&fold(name)) {
+                note(&["executors", name], format!("removing executor `{name}`"));
+            }
+        }
+        for (written, name) in &pools.chosen {
+            if started.chosen.get(written).map(|old| fold(old)) != Some(fold(name)) {
+                let what = format!("moving the tasks of `executor = {written:?}` to `{name}`");
+                note(&["executors", name], what);
+            }
+        }
+        if settings.cluster != started.settings.cluster {
+            note(&["cluster"], "changing [cluster]".into());
+        }
+        if settings.reload != started.settings.reload {
+            note(&["reload", "watch"], "changing `watch` in [reload]".into());
+        }
+        changes
+    }
+}
+
+impl fmt::Debug for Reloader {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Reloader").finish_non_exhaustive()
+    }
+}

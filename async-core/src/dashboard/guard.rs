@@ -1,0 +1,99 @@
+//! Who may read, and who may control.
+
+use std::fmt;
+
+use axum::extract::{Request, State};
+use axum::http::header::{AUTHORIZATION, HOST, ORIGIN, WWW_AUTHENTICATE};
+use axum::http::{HeaderValue, StatusCode};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use subtle::ConstantTimeEq;
+
+use super::{Refusal, Shared};
+
+const SHORTEST_TOKEN: usize = 16;
+
+pub(super) struct Token(String);
+
+impl Token {
+    pub(super) fn new(text: String) -> Result<Self, TokenError> {
+        if !text.bytes().all(|byte| byte.is_ascii_graphic()) {
+            Err(TokenError(Flaw::Character))
+        } else if text.len() < SHORTEST_TOKEN {
+            Err(TokenError(Flaw::Length(text.len())))
+        } else {
+            Ok(Self(text))
+        }
+    }
+
+    fn is_in(&self, header: Option<&HeaderValue>) -> bool {
+        let parts = header.and_then(|header| header.to_str().ok()?.split_once(' '));
+        parts.is_some_and(|(scheme, given)| {
+            let given = given.trim_start().as_bytes();
+            scheme.eq_ignore_ascii_case("bearer") && given.ct_eq(self.0.as_bytes()).into()
+        })
+    }
+}
+
+/// A token that [`Dashboard::with_token`](super::Dashboard::with_token) refused.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TokenError(Flaw);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Flaw {
+    Length(usize),
+    Character,
+}
+
+impl fmt::Display for TokenError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the dashboard's token has ")?;
+        match self.0 {
+            Flaw::Length(length) => write!(
+                f,
+                "{length} characters, and needs at least {SHORTEST_TOKEN}; \
+                 make one with `openssl rand -hex 16`"
+            ),
+            Flaw::Character => f.write_str(
+                "a space, a line break or a character beyond ASCII, which a header cannot carry; \
+                 trim it if it was read from a file",
+            ),
+        }
+    }
+}
+
+impl std::error::Error for TokenError {}
+
+pub(super) async fn token(State(dashboard): Shared, request: Request, next: Next) -> Response {
+    let header = request.headers().get(AUTHORIZATION);
+    if dashboard.token.as_ref().is_none_or(|it| it.is_in(header)) {
+        return next.run(request).await;
+    }
+    let reason = "send the dashboard's token as `Authorization: Bearer TOKEN`";
+    let refusal = Refusal(StatusCode::UNAUTHORIZED, reason.into());
+    ([(WWW_AUTHENTICATE, "Bearer")], refusal).into_response()
+}
+
+/// The controls also take only JSON, which no form can send and no script without a preflight.
+pub(super) async fn controls(State(dashboard): Shared, request: Request, next: Next) -> Response {
+    let reason = if !dashboard.controls {
+        "the controls are off; switch them on with `Dashboard::controls(true)`"
+    } else if is_from_another_site(&request) {
+        "the controls do not answer another site's page"
+    } else {
+        return next.run(request).await;
+    };
+    Refusal(StatusCode::FORBIDDEN, reason.into()).into_response()
+}
+
+/// Browsers send `Sec-Fetch-Site` to HTTPS and local sites, and `Origin` with every POST. A request
+/// with neither is not from a page.
+fn is_from_another_site(request: &Request) -> bool {
+    let header = |name: &str| Some(request.headers().get(name)?.to_str().unwrap_or_default());
+    let host = header(HOST.as_str()).or(request.uri().authority().map(|it| it.as_str()));
+    match (header("sec-fetch-site"), header(ORIGIN.as_str())) {
+        (Some(site), _) => site != "same-origin",
+        (None, Some(origin)) => origin.split_once("://").is_none_or(|it| Some(it.1) != host),
+        (None, None) => false,
+    }
+}

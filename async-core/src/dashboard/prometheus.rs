@@ -1,0 +1,35 @@
+//! The route `metrics`.
+
+use axum::extract::State;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::{IntoResponse, Response};
+use metrics_exporter_prometheus::PrometheusBuilder;
+
+use super::{Shared, off_thread};
+use crate::app::View;
+use crate::metrics::{describe, of_executor, of_job};
+
+const TEXT: &str = "text/plain; version=0.0.4; charset=utf-8";
+
+pub(super) async fn metrics(State(dashboard): Shared) -> Response {
+    off_thread(move || ([(CONTENT_TYPE, TEXT)], render(&dashboard.app)).into_response()).await
+}
+
+/// Each scrape has a recorder of its own, so a removed job leaves nothing behind.
+fn render(app: &View) -> String {
+    let recorder = PrometheusBuilder::new().build_recorder();
+    describe(&recorder);
+    for executor in &app.executors {
+        of_executor(&label(executor.name()), executor).record(&recorder, None);
+    }
+    for job in app.scheduler.jobs() {
+        of_job(&label(job.name()), &job.status()).record(&recorder, None);
+    }
+    recorder.handle().render()
+}
+
+/// The exporter escapes quotes and newlines, but takes a backslash for an escape that is already
+/// there, and would give `a\"` and `a"` one series.
+fn label(name: &str) -> String {
+    name.replace('\\', r"\\")
+}

@@ -1,0 +1,8 @@
+//! Executors and jobs as metrics. All are read from snapshots, so a call does nothing for them.
+
+mod publisher;
+mod series;
+
+pub(crate) use publisher::Publisher;
+#[cfg(feature = "dashboard")]
+pub(crate) use series::{describe, of_executor, of_job};
