@@ -13,6 +13,7 @@ use std::io::{IsTerminal, stdout};
 use std::sync::Arc;
 use std::time::Duration;
 
+use async_core::dashboard::Dashboard;
 use async_core::{App, Config};
 use tracing::info;
 
@@ -48,11 +49,21 @@ async fn main() -> anyhow::Result<()> {
 
     let stopping = app.stopping();
     info!("watching {:?}; Ctrl-C stops", options.folder);
-    info!("listening on http://{}", listener.local_addr()?);
+    let (address, token) = (listener.local_addr()?, fresh_token()?);
+    let dashboard = Dashboard::with_token(&app, &token)?.controls(true);
+    info!("listening on http://{address}");
+    // A browser keeps what follows `#` to itself, so the token reaches no server's log.
+    info!("dashboard: http://{address}/dashboard#token={token}");
     let stop = async {
         _ = tokio::time::timeout(options.duration.unwrap_or(Duration::MAX), stopping).await;
         info!("stopping, once the files and requests in hand are done");
     };
-    web::serve(listener, watcher, stop).await;
+    web::serve(listener, watcher, dashboard, stop).await;
     Ok(app.shutdown().await?)
+}
+
+fn fresh_token() -> anyhow::Result<String> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).map_err(anyhow::Error::msg)?;
+    Ok(format!("{:032x}", u128::from_le_bytes(bytes)))
 }

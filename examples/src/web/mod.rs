@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
+use async_core::dashboard::Dashboard;
 use tokio::net::TcpListener;
 use tokio::sync::oneshot;
 
@@ -31,9 +32,14 @@ pub(crate) async fn listen(port: u16) -> anyhow::Result<TcpListener> {
 }
 
 /// Serves until `stop` resolves, and then lets the requests in flight finish.
-pub(crate) async fn serve(listener: TcpListener, watcher: Arc<Watcher>, stop: impl Future) {
+pub(crate) async fn serve(
+    listener: TcpListener,
+    watcher: Arc<Watcher>,
+    dashboard: Dashboard,
+    stop: impl Future,
+) {
     let (running, stopped) = oneshot::channel::<()>();
-    let server = axum::serve(listener, routes::all(Arc::clone(&watcher)))
+    let server = axum::serve(listener, routes::all(Arc::clone(&watcher), dashboard))
         .with_graceful_shutdown(async { _ = stopped.await });
     let server = tokio::spawn(server.into_future());
 

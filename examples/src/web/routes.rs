@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_core::async_task;
+use async_core::dashboard::Dashboard;
 use async_core::web::{self, Deferred, ErrorLayer, OrPublic, Success};
 use axum::extract::{Path, Query, Request, State};
 use axum::http::{StatusCode, header::HOST};
@@ -17,7 +18,7 @@ use super::feed::Reply;
 use crate::files;
 use crate::state::Watcher;
 
-pub(super) fn all(watcher: Arc<Watcher>) -> Router {
+pub(super) fn all(watcher: Arc<Watcher>, dashboard: Dashboard) -> Router {
     let errors = ErrorLayer::new().filter_map(|error: &io::Error| {
         let denied = error.kind() == ErrorKind::PermissionDenied;
         denied.then_some((StatusCode::FORBIDDEN, "The watcher may not read this file."))
@@ -30,6 +31,7 @@ pub(super) fn all(watcher: Arc<Watcher>) -> Router {
             get(|watcher, path| digest(watcher, path).cancel_on_drop()),
         )
         .route("/changes/next", get(next_change))
+        .merge(dashboard.at("/dashboard"))
         .fallback(async || web::Error::public(StatusCode::NOT_FOUND, "There is no such page."))
         .layer(middleware::from_fn(local_names_only))
         .layer(errors)
@@ -40,7 +42,8 @@ async fn index(State(watcher): State<Arc<Watcher>>) -> String {
     format!(
         "{}; {} requests wait for a change\n\n\
          GET /digest/PATH     the SHA-256 of a watched file\n\
-         GET /changes/next    waits for the next change; takes ?after=NUMBER and ?seconds=30\n",
+         GET /changes/next    waits for the next change; takes ?after=NUMBER and ?seconds=30\n\
+         GET /dashboard       pools, jobs and failures; the log has a link with its token\n",
         watcher.summary(),
         watcher.feed().waiting(),
     )
