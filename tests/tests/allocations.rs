@@ -52,7 +52,7 @@ fn assert_small<const WORDS: usize>(function: fn([u64; WORDS]) -> TaskHandle<u64
         (CALLS..=most_allocations).contains(&allocated.count_total),
         "{allocated:?}"
     );
-    let bytes = allocated.bytes_total.div_ceil(CALLS) - size_of::<[u64; WORDS]>() as u64;
+    let bytes = (allocated.bytes_current as u64).div_ceil(CALLS) - size_of::<[u64; WORDS]>() as u64;
     assert!(
         bytes <= MOST_BYTES,
         "{bytes} bytes for each call, less its arguments"

@@ -30,10 +30,6 @@ impl Crew {
         self.0.load(SeqCst) / SLOT
     }
 
-    pub(super) fn has_searcher(&self) -> bool {
-        !self.0.load(SeqCst).is_multiple_of(SLOT)
-    }
-
     /// Whether nobody holds a slot or is about to.
     pub(super) fn is_empty(&self) -> bool {
         self.0.load(SeqCst) == 0

@@ -61,6 +61,7 @@ impl Watch {
             self.check_runtime();
 
             if !progressed && self.pool.is_idle() {
+                self.pool.queue.trim();
                 self.pool.monitor.watching.store(false, SeqCst);
                 // A call that came just now saw the flag still set.
                 if self.pool.is_idle() || self.pool.monitor.watching.swap(true, SeqCst) {

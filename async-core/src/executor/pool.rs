@@ -173,7 +173,7 @@ impl Pool {
         match lane {
             Lane::Blocking => taken <= self.limits().core,
             // Spinning would keep other tasks from the runtime's thread.
-            Lane::Async => taken == 1 && !self.runtime.is_shared,
+            Lane::Async => !self.runtime.is_shared && (taken == 1 || self.ledger.in_flight() <= 1),
         }
     }
 

@@ -27,51 +27,24 @@ pub(super) struct Queue {
 #[derive(Default)]
 struct Line {
     front: Option<Arc<Batch>>,
-    /// Each chunk becomes a batch as it is, so a long queue is never copied and leaves nothing behind.
-    chunks: VecDeque<Chunk>,
-    /// The entries in `chunks`.
-    waiting: usize,
+    /// A ring, so that callers write to lines that no worker has read lately.
+    waiting: VecDeque<Arc<dyn Call>>,
 }
-
-type Chunk = Vec<Arc<dyn Call>>;
 
 impl Line {
     fn front(&self) -> &[Arc<dyn Call>] {
         self.front.as_ref().map_or(&[], |batch| batch.unpicked())
     }
 
-    #[inline]
-    fn push(&mut self, call: Arc<dyn Call>) {
-        self.waiting += 1;
-        match self.chunks.back_mut() {
-            Some(last) if last.len() < Batch::FULL => last.push(call),
-            _ => self
-                .chunks
-                .push_back_mut(Vec::with_capacity(Batch::FULL))
-                .push(call),
-        }
-    }
-
-    fn cut(&mut self) -> Option<Chunk> {
-        let chunk = match self.chunks.len() {
-            // The only chunk stays, or callers that come one by one would each allocate another.
-            1 => self.chunks[0].drain(..).collect(),
-            _ => self.chunks.pop_front()?,
-        };
-        self.waiting -= chunk.len();
-        (!chunk.is_empty()).then_some(chunk)
-    }
-
-    /// Takes out the stale entries, up to the end of the first chunk that has a live one.
-    fn sweep_first(&mut self) -> Chunk {
-        let mut stale = Chunk::new();
-        while let Some(first) = self.chunks.front_mut() {
-            stale.extend(first.extract_if(.., |call| !is_live(call)));
-            if self.chunks.pop_front_if(|first| first.is_empty()).is_none() {
-                break;
+    /// Takes out the stale entries that come before the first `live` others.
+    fn sweep_head(&mut self, live: usize) -> Vec<Arc<dyn Call>> {
+        let (mut index, mut stale) = (0, Vec::new());
+        while let Some(call) = self.waiting.get(index).filter(|_| index < live) {
+            match is_live(call) {
+                true => index += 1,
+                false => stale.extend(self.waiting.remove(index)),
             }
         }
-        self.waiting -= stale.len();
         stale
     }
 }
@@ -85,10 +58,10 @@ pub(super) struct Entrance<'a> {
 impl Entrance<'_> {
     #[inline]
     pub(super) fn push(mut self, call: Arc<dyn Call>) {
-        if self.line.waiting == 0 {
+        if self.line.waiting.is_empty() {
             self.stirred.store(true, Relaxed);
         }
-        self.line.push(call);
+        self.line.waiting.push_back(call);
     }
 }
 
@@ -129,8 +102,9 @@ impl Queue {
             return line.front.clone().map(|batch| (batch, Origin::Joined));
         }
         _spent = line.front.take();
-        line.front = line.cut().map(Batch::new);
-        if line.waiting == 0 && self.is_stirred() {
+        let count = line.waiting.len().min(Batch::FULL);
+        line.front = (count > 0).then(|| Batch::new(line.waiting.drain(..count).collect()));
+        if line.waiting.is_empty() && self.is_stirred() {
             self.stirred.store(false, Relaxed);
         }
         line.front.clone().map(|batch| (batch, Origin::Cut))
@@ -143,7 +117,7 @@ impl Queue {
     /// Counts stale entries too.
     fn len(&self) -> usize {
         let line = self.line.lock();
-        line.front().len() + line.waiting
+        line.front().len() + line.waiting.len()
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -159,12 +133,12 @@ impl Queue {
         let _stale;
         let mut line = self.line.lock();
         // What is taken out of turn is mostly near the front, so this keeps the counts true.
-        _stale = line.sweep_first();
+        _stale = line.sweep_head(Batch::FULL);
         let front: Vec<_> = line.front().iter().filter(|call| is_live(call)).collect();
-        let count = front.len() + line.waiting;
+        let count = front.len() + line.waiting.len();
         let calls = front
             .into_iter()
-            .chain(line.chunks.iter().flatten().filter(|call| is_live(call)));
+            .chain(line.waiting.iter().filter(|call| is_live(call)));
         let mut calls = calls.enumerate();
         calls
             .find(|(before, call)| wanted(&***call, *before, count - before - 1))
@@ -176,16 +150,17 @@ impl Queue {
         let count = self.stale.fetch_add(1, Relaxed) + 1;
         if count.is_multiple_of(1024) && count >= self.len() / 2 {
             self.stale.store(0, Relaxed);
-            let mut stale = Chunk::new();
-            let mut line = self.line.lock();
-            line.waiting = 0;
-            for call in std::mem::take(&mut line.chunks).into_iter().flatten() {
-                if is_live(&call) {
-                    line.push(call)
-                } else {
-                    stale.push(call)
-                }
-            }
+            let _stale: VecDeque<_>;
+            let waiting = &mut self.line.lock().waiting;
+            (*waiting, _stale) = waiting.drain(..).partition(is_live);
+        }
+    }
+
+    /// Gives back the memory of a burst that is over.
+    pub(super) fn trim(&self) {
+        let waiting = &mut self.line.lock().waiting;
+        if waiting.capacity() / 4 > waiting.len().max(1024) {
+            waiting.shrink_to_fit();
         }
     }
 }

@@ -77,11 +77,6 @@ impl Executors {
         self.all.iter()
     }
 
-    /// The executor that calls of `function` go to.
-    pub(crate) fn of(&self, function: &TaskFn) -> Option<&Executor> {
-        self.bound.get(function.binding())
-    }
-
     fn pools(&self) -> impl Iterator<Item = &Arc<Pool>> {
         self.all.iter().map(|executor| &executor.pool)
     }

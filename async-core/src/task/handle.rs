@@ -55,6 +55,7 @@ impl<R> TaskHandle<R> {
     /// # Panics
     ///
     /// If the handle has already given its result.
+    #[doc(alias = "get", alias = "join")]
     pub fn wait(mut self) -> Result<R, TaskError> {
         self.wait_at_most(None)
             .expect("a wait without a limit ends with a result")
@@ -89,6 +90,7 @@ impl<R> TaskHandle<R> {
     }
 
     /// Whether the call has its outcome, so that waiting would not block.
+    #[doc(alias = "is_finished")]
     pub fn is_done(&self) -> bool {
         self.call
             .as_ref()
@@ -99,6 +101,7 @@ impl<R> TaskHandle<R> {
     ///
     /// A queued call never starts, and a running `async fn` stops at its next await. A running `fn`
     /// goes on until it returns, and can watch [`is_cancelled`](crate::is_cancelled).
+    #[doc(alias = "abort")]
     pub fn cancel(&self) {
         if let Some(call) = self.call.as_ref().filter(|_| !self.is_done()) {
             self.host.cancel(

@@ -50,7 +50,7 @@ impl Pace {
 /// is tiny. Each miss doubles the number of polls that go without.
 pub(super) fn glance(context: &mut Context<'_>, is_done: impl Fn() -> bool) -> bool {
     const LIMIT: Duration = Duration::from_micros(2);
-    const MOST_SKIPPED: u16 = 1024;
+    const MOST_SKIPPED: u16 = 16;
     thread_local! {
         /// Polls still to skip, and how many the next miss will cost.
         static PENALTY: Cell<(u16, u16)> = const { Cell::new((0, 1)) };
