@@ -1,4 +1,4 @@
-//! Where a call begins. Generated code lands here.
+//! Where a call begins.
 
 use std::sync::Arc;
 
@@ -12,7 +12,12 @@ use crate::task::{
 
 /// Submits the body of an annotated `fn`.
 #[inline]
-pub fn call_blocking<R, V, F>(function: &'static TaskFn, _: V, args: Args, body: F) -> TaskHandle<R>
+pub(crate) fn call_blocking<R, V, F>(
+    function: &'static TaskFn,
+    _: V,
+    args: Args,
+    body: F,
+) -> TaskHandle<R>
 where
     R: Send + 'static,
     V: Verdict<R>,
@@ -23,7 +28,7 @@ where
 
 /// Submits the body of an annotated `async fn`.
 #[inline]
-pub fn call_async<R, V, F, Fut>(
+pub(crate) fn call_async<R, V, F, Fut>(
     function: &'static TaskFn,
     _: V,
     args: Args,

@@ -38,7 +38,7 @@ mod unfinished;
 
 pub use api::Executor;
 pub(crate) use directive::{Canceller, Directive, direct};
-pub use entry::{call_async, call_blocking};
+pub(crate) use entry::{call_async, call_blocking};
 pub(crate) use hooks::Hooks;
 pub use hooks::RejectedCall;
 pub use reconfigure::ReconfigureError;
