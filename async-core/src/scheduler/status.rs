@@ -41,6 +41,9 @@ pub struct JobStatus {
     pub last_error: Option<String>,
     /// When a run last ended in success.
     pub last_success: Option<DateTime<Utc>>,
+    /// For a `cluster` job, the replica that ran it last, as the store said when it was last asked.
+    /// The other fields tell of this replica's runs alone.
+    pub last_replica: Option<String>,
     /// The runs that have started.
     pub runs: u64,
     /// The runs that returned an `Err`, panicked, timed out or could not be started.
