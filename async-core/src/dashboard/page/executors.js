@@ -20,10 +20,12 @@ function showExecutors(executors) {
     const at = performance.now();
     if (at - card.samples.at(-1)?.at > GAP_MS) card.samples = [];
     card.samples = card.samples.filter((sample) => at - sample.at < WINDOW_MS + GAP_MS);
-    card.samples.push({ at, running, queued, ended });
+    // The other two charts miss a burst that falls between two samples; this one cannot.
+    const flow = rateSince(card.samples.findLast((it) => at - it.at > 500), at, ended);
+    const rate = rateSince(card.samples.at(-5) ?? card.samples[0], at, ended);
+    card.samples.push({ at, running, queued, ended, flow });
 
-    const limit = (size) => (size < UNLIMITED ? `of ${count(size)}` : "no limit");
-    const rate = recentRate(card.samples);
+    const limit = (size) => (size < UNLIMITED ? `of ${count(size)}` : "(no limit)");
     show(card.name, name);
     show(card.state, ...stateOf(executor, rate));
     card.resize.ariaLabel = `Resize ${name}`;
@@ -31,13 +33,14 @@ function showExecutors(executors) {
     show(card.slots, limit(max_size));
     show(card.queued, count(queued));
     show(card.capacity, limit(queue_capacity));
+    show(card.rate, count(Number(rate.toPrecision(2))));
     draw(card.load, card.samples, "running", max_size < UNLIMITED ? max_size : executor.core_size);
     draw(card.queue, card.samples, "queued", Math.min(queue_capacity, 16));
+    draw(card.flow, card.samples, "flow", 4, "calls a second");
 
-    const perSecond = rate && `${count(Number(rate.toPrecision(2)))}/s`;
     const bad = Object.entries(troubles).map(([how, calls]) => calls && `${count(calls)} ${words(how)}`);
     const times = ({ p50, p99, max }) => (max ? list(`p50 ${span(p50)}`, `p99 ${span(p99)}`) : "–");
-    show(card.calls, list(`${count(succeeded)} succeeded`, perSecond));
+    show(card.calls, `${count(succeeded)} succeeded`);
     show(card.troubles, list(...bad) && `· ${list(...bad)}`);
     show(card.wait, times(executor.queue_wait));
     show(card.run, times(executor.run_time));
@@ -50,10 +53,9 @@ function showExecutors(executors) {
   });
 }
 
-/** Calls ended per second, over the last few samples. */
-function recentRate(samples) {
-  const [first, last] = [samples.at(-6) ?? samples[0], samples.at(-1)];
-  return last.ended > first.ended ? ((last.ended - first.ended) * 1000) / (last.at - first.at) : 0;
+/** Calls ended per second since `sample`, if there is one and the server has not restarted. */
+function rateSince(sample, at, ended) {
+  return ended > sample?.ended ? ((ended - sample.ended) * 1000) / (at - sample.at) : 0;
 }
 
 function stateOf({ running, queued, max_size, queue_capacity }, rate) {
@@ -64,14 +66,14 @@ function stateOf({ running, queued, max_size, queue_capacity }, rate) {
 }
 
 /** The top of the chart is `scale`, or the highest sample if that is more. */
-function draw(chart, samples, field, scale) {
+function draw(chart, samples, field, scale, unit = field) {
   const highest = Math.max(...samples.map((sample) => sample[field]));
   const top = Math.max(highest, scale, 1);
   const x = (sample) => (120 * (1 - (samples.at(-1).at - sample.at) / WINDOW_MS)).toFixed(1);
   const points = samples.map((it) => `${x(it)},${(39 - (36 * it[field]) / top).toFixed(1)}`).join(" ");
   chart.querySelector("polyline").setAttribute("points", points);
   chart.querySelector("polygon").setAttribute("points", `${x(samples[0])},40 ${points} 120,40`);
-  chart.ariaLabel = `At most ${count(highest)} ${field} in the last minute`;
+  chart.ariaLabel = `At most ${count(Math.ceil(highest))} ${unit} in the last minute`;
 }
 
 function openResize(executor) {
