@@ -9,6 +9,9 @@ mod readme {}
 #[doc = include_str!("../../docs/configuration.md")]
 mod configuration {}
 
+#[doc = include_str!("../../docs/operations.md")]
+mod operations {}
+
 #[doc = include_str!("../../docs/scheduling.md")]
 mod scheduling {}
 

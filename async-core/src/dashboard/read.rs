@@ -125,6 +125,7 @@ fn job(job: &JobStatus) -> Value {
         "last_outcome": job.last_outcome.map(Outcome::as_str),
         "last_error": job.last_error.as_deref().map(shorten),
         "last_success": job.last_success.map(utc),
+        "last_replica": job.last_replica,
         "runs": job.runs,
         "failures": job.failures,
         "skips": job.skips,

@@ -77,7 +77,7 @@ function fillJob(job, row, now) {
   show(row.detail, list(
     job.last_duration !== null && `took ${span(job.last_duration)}`,
     job.last_lateness >= 0.1 && `${span(job.last_lateness)} late`,
-    job.last_replica && `on ${job.last_replica}`,
+    job.last_replica && `on replica ${job.last_replica}`,
     hasFailed && job.last_success && `last success ${ago(job.last_success, now)}`,
   ));
   show(row.error, job.last_error ?? "");

@@ -48,7 +48,7 @@ function showAll(process, { executors }, jobs, failures) {
 function showLost(error) {
   const age = lastHeard ? ` These figures are from ${lastHeard.toLocaleTimeString()}.` : "";
   showLink("Offline", "bad");
-  show(byId("lost"), `Lost the server: ${reason(error)}.${age} Trying again.`);
+  show(byId("lost"), `Lost the server${error.status ? ` (${error.message})` : ""}.${age} Trying again.`);
 }
 
 function askForToken() {
