@@ -2,6 +2,7 @@
 
 mod compile;
 mod cron;
+mod dashboard;
 mod latency;
 mod memory;
 mod schedules;
@@ -22,6 +23,7 @@ pub(crate) fn all() -> Vec<Group> {
         memory::group(),
         schedules::group(),
         web::group(),
+        dashboard::group(),
         wide::group(),
         cron::group(),
         compile::group(),
