@@ -29,6 +29,7 @@ pub use test_app::{Entered, TestApp};
 #[cfg(feature = "dashboard")]
 pub(crate) use {
     failures::{RecentFailure, shorten},
+    start::log_executor,
     view::View,
 };
 

@@ -98,7 +98,7 @@ impl AppBuilder {
                 .fix(fix)
                 .into());
         }
-        executors.iter().for_each(log_executor);
+        executors.iter().for_each(|it| log_executor("executor", it));
         let scheduler = Scheduler::new(&plan, Arc::clone(&executors));
         values.insert(Arc::new(Jobs(scheduler.clone())));
         // Dropped before the jobs are, so that it publishes their final figures. Test apps would
@@ -143,7 +143,8 @@ impl AppBuilder {
     }
 }
 
-fn log_executor(executor: &Executor) {
+/// Logs the sizes in force, after `lead` and the name.
+pub(crate) fn log_executor(lead: &str, executor: &Executor) {
     let settings = executor.settings();
     tracing::info!(
         target: "async_core",
@@ -151,7 +152,7 @@ fn log_executor(executor: &Executor) {
         max_size = settings.max_size,
         queue_capacity = settings.queue_capacity,
         rejection = %settings.rejection,
-        "executor `{}`",
+        "{lead} `{}`",
         executor.name()
     );
 }

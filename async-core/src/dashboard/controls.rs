@@ -7,6 +7,7 @@ use axum::http::StatusCode;
 use serde::Deserialize;
 
 use super::{Dashboard, Refusal, Shared};
+use crate::app::log_executor;
 use crate::log::one_line;
 use crate::{ExecutorConfig, Job, TaskErrorKind};
 
@@ -63,15 +64,7 @@ pub(super) async fn resize(State(dashboard): Shared, body: Body<Sizes>) -> Answe
     };
     (executor.reconfigure(changes))
         .map_err(|error| Refusal(StatusCode::UNPROCESSABLE_ENTITY, error.to_string()))?;
-    let settings = executor.settings();
-    tracing::info!(
-        target: "async_core",
-        core_size = settings.core_size,
-        max_size = settings.max_size,
-        queue_capacity = settings.queue_capacity,
-        "the dashboard resizes executor `{}`",
-        one_line(&sizes.name)
-    );
+    log_executor("the dashboard resizes executor", executor);
     Ok(StatusCode::NO_CONTENT)
 }
 

@@ -27,10 +27,10 @@ struct Sources {
     sent: Mutex<Sent>,
 }
 
-/// What one recorder has been told, by name.
+/// What the recorder has been told, by name.
 #[derive(Default)]
 struct Sent {
-    recorder: usize,
+    is_described: bool,
     executors: HashMap<String, Snapshot>,
     jobs: HashMap<String, Snapshot>,
     /// Nothing may follow the final values.
@@ -67,6 +67,10 @@ async fn keep_publishing(sources: Weak<Sources>) {
         let Some(sources) = sources.upgrade() else {
             return;
         };
+        if metrics::with_recorder(is_placeholder) {
+            rest = PERIOD;
+            continue;
+        }
         let began = Instant::now();
         sources.publish(|sent, recorder| sent.overview(&sources, recorder));
         for jobs in sources.scheduler.jobs().chunks(BATCH) {
@@ -77,18 +81,20 @@ async fn keep_publishing(sources: Weak<Sources>) {
     }
 }
 
+/// Whether no recorder is installed, which `metrics` has no call for. Its placeholder is a static
+/// without a size. A user's recorder is boxed, so if it has no size its address is its alignment.
+fn is_placeholder(recorder: &dyn Recorder) -> bool {
+    size_of_val(recorder) == 0 && std::ptr::from_ref(recorder).addr() != align_of_val(recorder)
+}
+
 impl Sources {
     fn publish(&self, step: impl FnOnce(&mut Sent, &dyn Recorder)) {
         let publish = |recorder: &dyn Recorder| {
             let mut sent = self.sent.lock();
-            if sent.is_final {
+            if sent.is_final || is_placeholder(recorder) {
                 return;
             }
-            // A recorder that was installed since the last step has been told nothing.
-            let address = std::ptr::from_ref(recorder).addr();
-            if sent.recorder != address {
-                *sent = Sent::default();
-                sent.recorder = address;
+            if !std::mem::replace(&mut sent.is_described, true) {
                 series::describe(recorder);
             }
             step(&mut sent, recorder);
@@ -119,4 +125,18 @@ impl Sent {
 fn send(sent: &mut HashMap<String, Snapshot>, name: &str, new: Snapshot, recorder: &dyn Recorder) {
     new.record(recorder, sent.get(name));
     sent.insert(name.to_owned(), new);
+}
+
+#[cfg(test)]
+mod tests {
+    use metrics::{NoopRecorder, with_recorder};
+
+    use super::*;
+
+    #[test]
+    fn an_installed_recorder_is_no_placeholder_even_without_a_size() {
+        assert!(with_recorder(is_placeholder));
+        metrics::set_global_recorder(NoopRecorder).unwrap();
+        assert!(!with_recorder(is_placeholder));
+    }
 }
