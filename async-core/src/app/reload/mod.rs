@@ -103,6 +103,11 @@ impl Reloader {
 
     /// Reloads, provided that the files still hold `contents`, and logs the result.
     fn reload_from(&self, contents: Contents) -> Result<Reloaded, ReloadError> {
+        // Not logged: a watch that meets the shutdown is no fault.
+        if self.0.stopped.load(SeqCst) {
+            let problem = Problem::new(None, "the app is stopping");
+            return Err(ReloadError(problem.into()));
+        }
         let mut problems = Problems::default();
         let reloaded = self.0.attempt(contents, &mut problems);
         let result = problems.into_result().map(|()| reloaded);
@@ -136,10 +141,6 @@ impl Shared {
     /// Changes nothing unless `problems` stays empty.
     fn attempt(&self, contents: Contents, problems: &mut Problems) -> Reloaded {
         let mut applied = self.applied.lock();
-        if self.stopped.load(SeqCst) {
-            problems.push(Problem::new(None, "the app is stopping"));
-            return Reloaded::new(applied.config.clone());
-        }
         let config = applied.config.reread(problems);
         let mut reloaded = Reloaded::new(config.clone());
         contents.check_whole(&applied.contents, problems);
