@@ -22,22 +22,11 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
-    /// `[executors.NAME]`, in any spelling of the name.
-    pub(crate) fn executor(&self, name: &str) -> Option<&ExecutorConfig> {
-        named(&self.executors, name)
-    }
-
     /// `[jobs.NAME]`, in any spelling of the name.
     pub(crate) fn job(&self, name: &str) -> Option<&JobSettings> {
-        named(&self.jobs, name)
+        let respelled = || self.jobs.keys().find(|written| same_name(written, name));
+        self.jobs.get(name).or_else(|| self.jobs.get(respelled()?))
     }
-}
-
-fn named<'a, T>(entries: &'a BTreeMap<String, T>, name: &str) -> Option<&'a T> {
-    let respelled = || entries.iter().find(|(written, _)| same_name(written, name));
-    entries
-        .get(name)
-        .or_else(|| respelled().map(|(_, entry)| entry))
 }
 
 /// A trigger, or the `"-"` that disables it.
