@@ -17,6 +17,11 @@ pub fn fold(word: &str) -> String {
         .collect()
 }
 
+/// How many letters must be added, dropped, changed or swapped to turn one word into the other.
+pub fn edits(a: &str, b: &str) -> usize {
+    strsim::osa_distance(a, b)
+}
+
 /// The candidate that `word` is most likely a misspelling of, if any is near enough to suggest.
 ///
 /// After [`fold`], one edit is allowed for every three characters. The first candidate wins a tie.
@@ -35,7 +40,7 @@ pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
             if len.abs_diff(other_len) > allowed {
                 return None;
             }
-            let edits = strsim::osa_distance(&word, &folded);
+            let edits = edits(&word, &folded);
             (edits <= allowed).then_some((edits, candidate))
         })
         .min_by_key(|&(edits, _)| edits)

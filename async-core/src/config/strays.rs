@@ -132,17 +132,9 @@ fn is_slip(name: &str, ours: &Schema, node: &Node) -> bool {
         && spelled(name, ORDINARY_WORDS).is_none()
 }
 
-/// One letter added, dropped, changed or swapped. `[relay]` and `[record]` are two from `[reload]`.
+/// `[relay]` and `[record]` are two from `[reload]`.
 fn one_edit_apart(a: &str, b: &str) -> bool {
-    let (mut a, mut b) = (a.as_bytes(), b.as_bytes());
-    loop {
-        (a, b) = match (a, b) {
-            ([x, a @ ..], [y, b @ ..]) if x == y => (a, b),
-            ([a @ .., x], [b @ .., y]) if x == y => (a, b),
-            ([x, y], [p, q]) => return (x, y) == (q, p),
-            _ => return a.len() <= 1 && b.len() <= 1,
-        };
-    }
+    words::edits(a, b) <= 1
 }
 
 /// Whether the table holds keys, and only such as `ours` would take.
