@@ -80,13 +80,16 @@ impl<'a> Section<'a> {
         })
     }
 
-    /// Text that no message may show. It may be a placeholder, but any later `${` is its own.
+    /// A URL that no message may show, with its placeholders filled in.
     pub(super) fn secret(&mut self, key: &str) -> Option<String> {
         let config = self.config;
         self.read(key, |text| match text.trim() {
             "" => Err("it is empty".into()),
-            text if text.starts_with("${") => fill(config, text)
-                .map_err(|_| "its placeholder is malformed, or names a key that is not set".into()),
+            text if text.contains("${") => fill(config, text).map_err(|_| {
+                "a placeholder in it is malformed, or names a key that is not set; \
+                 if the `${` is part of a password, write `%24%7B`"
+                    .into()
+            }),
             text => Ok(Some(text.to_owned())),
         })
     }

@@ -84,6 +84,14 @@ fn the_cluster_has_a_default_lease_and_a_hidden_url() {
 }
 
 #[test]
+fn a_placeholder_may_stand_anywhere_in_the_clusters_url() {
+    let settings = settings(
+        "redis.host = 'cache'\n[cluster]\nurl = 'redis://${redis.host}:${redis.port:6379}'\nnamespace = 'shop'",
+    );
+    assert_eq!(settings.cluster.unwrap().url.expose(), "redis://cache:6379");
+}
+
+#[test]
 fn keys_know_their_lines() {
     let config: Config = "\n[executors.my-pool]\n\ncoreSize = 0x10".parse().unwrap();
     assert_eq!(

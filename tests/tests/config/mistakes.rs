@@ -202,6 +202,7 @@ fn no_secret_is_shown() {
         "[cluster]\nurl = ['postgres://u:hunter2@db']\nnamespace = 'a'",
         "[cluster]\nurl = '${hunter2'\nnamespace = 'a'",
         "[cluster]\nuri = 'postgres://u:hunter2@db'\nnamespace = 'a'",
+        "[cluster]\nurl = 'postgres://u:a${hunter2}@db'\nnamespace = 'a'",
         "cluster = 'postgres://u:hunter2@db'",
         "[clustr]\nurl = 'postgres://u:hunter2@db'",
         "[database]\npassword = 'hunter2'\n[shutdown]\ntimeout = '${database.password}'",
