@@ -165,7 +165,8 @@ fn replace(node: &mut Node, text: &str, place: &Place) -> Result<(), String> {
 
 /// A variable's text as an array: TOML's own form, or items between commas.
 pub(super) fn list(text: &str, place: &Place) -> Option<Node> {
-    if text.trim_start().starts_with('[') {
+    // `[::1]:80` is an item.
+    if text.trim_start().starts_with('[') && text.trim_end().ends_with(']') {
         return file::inline(text, place);
     }
     let items = text

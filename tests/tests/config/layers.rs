@@ -326,3 +326,11 @@ fn a_broken_layer_does_not_make_its_keys_missing() {
         &["app-prod.toml:1"],
     );
 }
+
+#[test]
+fn a_list_in_a_variable_may_start_with_an_ipv6_address() {
+    let folder = Folder::with(&[("app.toml", "hosts = []")]);
+    let hosts = [("APP__HOSTS", "[::1]:80, [::2]:80")];
+    let first = folder.run(&hosts, &["get", "text", "hosts.0"]);
+    assert_eq!(first.unwrap(), r#""[::1]:80""#);
+}
