@@ -180,6 +180,19 @@ pub(super) fn list(text: &str, place: &Place) -> Option<Node> {
     })
 }
 
+/// The array that `APP__HOSTS__0`, `APP__HOSTS__1` and so on make, where no file has one.
+pub(super) fn numbered(node: &Node) -> Option<Node> {
+    let Place::Variable(_) = node.place else {
+        return None;
+    };
+    let indices = 0..node.table()?.iter().count();
+    let items = indices.map(|index| node.child(&index.to_string()).cloned());
+    Some(Node {
+        place: node.place.clone(),
+        value: Value::Array(items.collect::<Option<_>>()?),
+    })
+}
+
 /// A variable's text as a table: `{ attempts = 3 }`.
 pub(super) fn inline_table(text: &str, place: &Place) -> Option<Node> {
     file::inline(text, place).filter(|node| node.table().is_some())

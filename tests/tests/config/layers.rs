@@ -334,3 +334,15 @@ fn a_list_in_a_variable_may_start_with_an_ipv6_address() {
     let first = folder.run(&hosts, &["get", "text", "hosts.0"]);
     assert_eq!(first.unwrap(), r#""[::1]:80""#);
 }
+
+#[test]
+fn numbered_variables_make_an_array_unless_one_is_left_out() {
+    let ports = Vec::from_iter((0..12).map(|n| (format!("APP__PORTS__{n}"), n.to_string())));
+    let ports = Vec::from_iter(ports.iter().map(|(name, value)| (name.as_str(), value)));
+    let get = |variables| Folder::with(&[]).run(variables, &["get", "list", "ports"]);
+    assert_eq!(get(&ports).unwrap(), format!("{:?}", Vec::from_iter(0..12)));
+    assert_mentions(
+        &get(&ports[1..]).unwrap_err(),
+        &["APP__PORTS__1", "sequence"],
+    );
+}

@@ -180,7 +180,9 @@ impl<'de> Deserializer<'de> for Reader<'_> {
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        let list = self.expand(variables::list);
+        let list = self
+            .expand(variables::list)
+            .or_else(|| variables::numbered(self.node));
         Reader {
             node: list.as_ref().unwrap_or(self.node),
             ..self
