@@ -56,9 +56,11 @@ impl Advice {
             .mapped(incident)
             .unwrap_or_else(|| incident.answer.clone());
         // A status that the handler set itself, as in `(StatusCode::BAD_GATEWAY, error)`, stands.
-        let status = match response.status() == incident.answer.status() {
+        // The one in `(StatusCode::CREATED, result)` was meant for the value.
+        let set = response.status();
+        let status = match set == incident.answer.status() || set.is_success() {
             true => answer.status(),
-            false => response.status(),
+            false => set,
         };
         let view = ErrorView::new(status, answer, incident.id, asked.url());
         incident.log(&view, Some((&asked.method, asked.uri.path())));

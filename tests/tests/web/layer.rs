@@ -165,6 +165,14 @@ async fn a_status_and_headers_set_beside_the_error_stay_unless_they_describe_the
 }
 
 #[tokio::test]
+async fn a_status_of_success_set_beside_a_result_does_not_hide_its_error() {
+    let handler = async |how| (StatusCode::CREATED, fails(how).await);
+    let server = Server::layered(Router::new().route("/{how}", get(handler))).await;
+    assert_eq!(server.get("/unsaved").await.status, 500);
+    assert_eq!(server.get("/public").await.status, 410);
+}
+
+#[tokio::test]
 async fn other_responses_pass_untouched() {
     let routes = Router::new().route("/fine", get(async || "fine")).route(
         "/own",
