@@ -156,6 +156,18 @@ fn require(opaque: &mut TypeImplTrait, bound: TypeParamBound) {
         .iter()
         .any(|written| name(written) == name(&bound))
     {
-        opaque.bounds.push(bound);
+        // After `Fn() -> &'static dyn Trait`, a `+` would be ambiguous.
+        match opaque.bounds.last().is_some_and(is_closure) {
+            true => opaque.bounds.insert(opaque.bounds.len() - 1, bound),
+            false => opaque.bounds.push(bound),
+        }
     }
+}
+
+fn is_closure(bound: &TypeParamBound) -> bool {
+    let TypeParamBound::Trait(bound) = bound else {
+        return false;
+    };
+    let last = bound.path.segments.last();
+    last.is_some_and(|last| matches!(last.arguments, syn::PathArguments::Parenthesized(_)))
 }

@@ -124,3 +124,14 @@ fn only_what_is_shared_must_be_sync() {
     let not_sync = Arc::new(Mutex::new(vec![Cell::new(1)]));
     assert_eq!(count(Arc::new(vec![('a', 0)]), not_sync).wait().unwrap(), 2);
 }
+
+#[test]
+fn a_closure_may_return_a_trait_object() {
+    #[async_task]
+    fn show(get: impl Fn() -> &'static dyn Display) -> String {
+        get().to_string()
+    }
+
+    let _app = start();
+    assert_eq!(show(|| &7).wait().unwrap(), "7");
+}
