@@ -23,6 +23,10 @@ pub(super) fn registration(job: &Job<'_>) -> TokenStream {
     let name = format!("{}{}", owner.unwrap_or_default(), ident.unraw());
     let callee = callee(job);
     let place = runtime::file_and_line(ident);
+    let conditions = Vec::from_iter(job.schedules.iter().map(|schedule| {
+        let conditions = &schedule.conditions;
+        quote!(all(true #(, #conditions)*))
+    }));
     let attributes = job.schedules.iter().map(|schedule| {
         let values = schedule.settings.iter().flat_map(|setting| &setting.values);
         let (keys, texts): (Vec<_>, Vec<_>) = values
@@ -38,13 +42,13 @@ pub(super) fn registration(job: &Job<'_>) -> TokenStream {
                 function: #name,
                 path: || ::core::any::type_name_of_val(&#callee),
                 place: (#place),
-                attributes: &[#(#attributes),*],
+                attributes: &[#(#[cfg(#conditions)] #attributes),*],
                 bind: #bind,
             }
         }
     };
     if job.block.is_some() {
-        return quote!(#(#cfgs)* #submit);
+        return quote!(#(#cfgs)* #[cfg(any(false #(, #conditions)*))] #submit);
     }
     // An attribute cannot see that it is in an `impl` block, where the function's bare name is
     // unknown. This name is unknown there too, so the compiler's message spells out the fix.

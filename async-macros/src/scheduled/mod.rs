@@ -24,7 +24,7 @@ pub(crate) fn attribute(options: TokenStream, item: TokenStream) -> TokenStream 
         );
         return quote!(#errors #item);
     };
-    let mut attributes = vec![(Span::call_site(), options)];
+    let mut attributes = vec![parse::Raw::new(Span::call_site(), options)];
     attributes.extend(parse::consume(&mut function.attrs));
     let registration = register(attributes, &function, None, &Runtime::default());
     quote!(#function #registration)

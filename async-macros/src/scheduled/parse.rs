@@ -4,10 +4,10 @@ use async_calendar::{Cron, Misfire, Overlap, Zone};
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{format_ident, quote};
 use syn::spanned::Spanned;
-use syn::{Attribute, ItemImpl, Meta, Result, parse_quote};
+use syn::{Attribute, ItemImpl, Meta, Path, Result, parse_quote};
 
 use crate::errors::Errors;
-use crate::function::{Function, is_attribute};
+use crate::function::Function;
 use crate::options::{self, Entry, Spec};
 use crate::run_options::{self, EXECUTOR, RETRY, TIMEOUT};
 use crate::runtime::{CRATE, Runtime};
@@ -37,8 +37,22 @@ pub(super) const TRIGGERS: [&str; 3] = ["cron", "fixed_rate", "fixed_delay"];
 /// so that the user's import of it is still used.
 const CONSUMED: &str = "__consumed";
 
-/// Where an attribute is, and its options.
-pub(super) type Raw = (Span, TokenStream);
+/// An attribute whose options have not been read.
+pub(super) struct Raw {
+    span: Span,
+    options: TokenStream,
+    conditions: Vec<TokenStream>,
+}
+
+impl Raw {
+    pub(super) fn new(span: Span, options: TokenStream) -> Self {
+        Self {
+            span,
+            options,
+            conditions: Vec::new(),
+        }
+    }
+}
 
 pub(super) fn is_consumed(options: &TokenStream) -> bool {
     matches!(options.clone().into_iter().next(), Some(TokenTree::Ident(word)) if word == CONSUMED)
@@ -46,29 +60,55 @@ pub(super) fn is_consumed(options: &TokenStream) -> bool {
 
 /// Takes the options out of each `#[scheduled]` among `attrs`.
 pub(super) fn consume(attrs: &mut [Attribute]) -> Vec<Raw> {
-    let take = |attr: &mut Attribute| {
-        let options = match &attr.meta {
-            Meta::List(list) => list.tokens.clone(),
-            _ => TokenStream::new(),
-        };
-        if is_consumed(&options) || !(is_attribute(attr, "scheduled") || is_renamed(attr, &options))
-        {
-            return None;
+    let metas = attrs.iter_mut().map(|attr| &mut attr.meta);
+    metas.flat_map(take).collect()
+}
+
+fn take(meta: &mut Meta) -> Vec<Raw> {
+    let options = match meta {
+        Meta::List(list) if list.path.is_ident("cfg_attr") => {
+            return take_conditional(&mut list.tokens);
         }
-        let (path, marker) = (attr.path(), format_ident!("{CONSUMED}"));
-        let span = path.span();
-        attr.meta = parse_quote!(#path(#marker));
-        Some((span, options))
+        Meta::List(list) => list.tokens.clone(),
+        _ => TokenStream::new(),
     };
-    attrs.iter_mut().filter_map(take).collect()
+    let path = meta.path();
+    let is_named = (path.segments.last()).is_some_and(|last| last.ident == "scheduled");
+    if is_consumed(&options) || !(is_named || is_renamed(path, &options)) {
+        return Vec::new();
+    }
+    let (span, marker) = (path.span(), format_ident!("{CONSUMED}"));
+    *meta = parse_quote!(#path(#marker));
+    vec![Raw::new(span, options)]
+}
+
+/// The compiler leaves a method's `cfg_attr` unresolved while the block's attribute runs.
+fn take_conditional(arguments: &mut TokenStream) -> Vec<Raw> {
+    let parts = options::split_at_commas(arguments.clone());
+    let mut parts = Vec::from_iter(parts.into_iter().map(TokenStream::from_iter));
+    let [condition, attributes @ ..] = &mut parts[..] else {
+        return Vec::new();
+    };
+    let mut taken = Vec::new();
+    for attribute in attributes {
+        if let Ok(mut meta) = syn::parse2(attribute.clone()) {
+            taken.extend(take(&mut meta));
+            *attribute = quote!(#meta);
+        }
+    }
+    for raw in &mut taken {
+        raw.conditions.push(condition.clone());
+    }
+    *arguments = quote!(#(#parts),*);
+    taken
 }
 
 /// A macro cannot see imports, so `use scheduled as every` is known by its options.
-fn is_renamed(attr: &Attribute, options: &TokenStream) -> bool {
+fn is_renamed(path: &Path, options: &TokenStream) -> bool {
     let mut errors = Errors::default();
     let entries = options::parse(options.clone(), OPTIONS, &mut errors);
     let schedules = |entry: &Entry| matches!(entry.key, TokenTree::Ident(_)) && is_schedule(entry);
-    attr.path().get_ident().is_some() && errors.is_empty() && entries.iter().any(schedules)
+    path.get_ident().is_some() && errors.is_empty() && entries.iter().any(schedules)
 }
 
 pub(super) fn is_schedule(entry: &Entry) -> bool {
@@ -84,6 +124,8 @@ pub(super) struct Setting {
 
 pub(super) struct Schedule {
     pub(super) span: Span,
+    /// The predicates of each `cfg_attr` around it.
+    pub(super) conditions: Vec<TokenStream>,
     pub(super) settings: Vec<Setting>,
 }
 
@@ -111,13 +153,22 @@ impl<'a> Job<'a> {
             function,
             block,
         };
-        for (span, tokens) in attributes {
+        for Raw {
+            span,
+            options,
+            conditions,
+        } in attributes
+        {
             let mut settings = Vec::new();
-            for entry in options::parse(tokens, OPTIONS, errors) {
+            for entry in options::parse(options, OPTIONS, errors) {
                 let values = job.read(&entry, errors);
                 settings.extend(errors.check(values).map(|values| Setting { entry, values }));
             }
-            job.schedules.push(Schedule { span, settings });
+            job.schedules.push(Schedule {
+                span,
+                conditions,
+                settings,
+            });
         }
         job
     }

@@ -1,8 +1,10 @@
 //! The attribute on an `impl` block.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU8, Ordering::SeqCst};
+use std::time::Duration;
 
-use async_core::{TaskHandle, async_task, async_task as background};
+use async_core::{App, TaskHandle, async_task, async_task as background, component, scheduled};
 use tests::PATIENCE;
 
 use crate::{executor, start, start_reporting};
@@ -95,4 +97,31 @@ fn a_traits_methods_all_count_as_public() {
 
     let _app = start();
     assert_eq!(Shop::new(0).locate().wait().unwrap(), "maps");
+}
+
+#[tokio::test]
+async fn a_components_schedule_may_be_conditional() {
+    struct Cache(AtomicU8);
+    #[component]
+    impl Cache {
+        #[cfg_attr(test, inline, scheduled(initial_delay = "1s"))]
+        #[cfg_attr(test, cfg_attr(not(test), scheduled(initial_delay = "2s")))]
+        fn in_tests(&self) {
+            self.0.fetch_add(1, SeqCst);
+        }
+        #[cfg_attr(not(test), scheduled(initial_delay = "1s"))]
+        #[expect(dead_code, reason = "no job calls it")]
+        fn in_service(&self) {}
+    }
+    let start = |job| {
+        App::builder()
+            .only_jobs([job])
+            .manage(Cache(0.into()))
+            .start_test()
+    };
+
+    assert!(start("Cache::in_service").is_err());
+    let app = start("Cache::in_tests").unwrap();
+    app.advance(Duration::from_secs(60)).await;
+    assert_eq!(app.get::<Cache>().0.load(SeqCst), 1);
 }
