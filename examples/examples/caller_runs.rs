@@ -27,7 +27,11 @@ fn main() -> anyhow::Result<()> {
     let app = App::builder().config_str(CONFIG).start()?;
     let mail = app.executor("mail");
 
-    let handles: Vec<_> = (0..400).map(|_| send()).collect();
+    let mut handles = Vec::new();
+    while mail.stats().found_full < 10 {
+        handles.push(send());
+    }
+    let calls = handles.len() as u64;
     let (mut on_pool, mut on_caller) = (0, 0);
     for handle in handles {
         match handle.wait()?.as_str() {
@@ -36,9 +40,10 @@ fn main() -> anyhow::Result<()> {
         }
     }
     let stats = mail.stats();
+    println!("calls: {calls}");
     println!("on the pool: {on_pool}");
     println!("on the caller: {on_caller}");
-    println!("lost: {}", 400 - stats.succeeded);
+    println!("lost: {}", calls - stats.succeeded);
     println!("threads at the peak: {}", stats.peak);
 
     while mail.stats().threads > mail.settings().core_size {

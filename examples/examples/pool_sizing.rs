@@ -4,7 +4,7 @@ use std::sync::{Arc, RwLock};
 use std::thread;
 use std::time::Duration;
 
-use async_core::{App, async_task};
+use async_core::{App, Executor, ExecutorStats, async_task};
 
 const CONFIG: &str = r#"
 [executors.fixed]
@@ -30,6 +30,17 @@ fn held(gate: Arc<RwLock<()>>) {
     drop(gate.read());
 }
 
+/// A call counts as queued until its thread has started, so this waits for the new threads.
+fn settled(pool: &Executor) -> ExecutorStats {
+    loop {
+        let (stats, settings) = (pool.stats(), pool.settings());
+        if stats.running >= settings.core_size && stats.queued <= settings.queue_capacity {
+            return stats;
+        }
+        thread::sleep(Duration::from_millis(10));
+    }
+}
+
 fn main() -> anyhow::Result<()> {
     let app = App::builder()
         .config_str(CONFIG)
@@ -47,8 +58,7 @@ fn main() -> anyhow::Result<()> {
     let mut handles = Vec::new();
     for calls in [5, 30, 35, 40] {
         handles.resize_with(calls, || held(Arc::clone(&gate)));
-        thread::sleep(Duration::from_millis(500)); // for new threads to start
-        let stats = app.executor("growing").stats();
+        let stats = settled(&app.executor("growing"));
         println!(
             "after {calls} calls: {} running, {} queued, {} rejected",
             stats.running, stats.queued, stats.rejected

@@ -69,8 +69,11 @@ fn pool_sizing_runs_in_waves_then_queues_grows_and_rejects() {
 fn caller_runs_loses_nothing_and_the_extra_threads_end() {
     let output = run("caller_runs");
     let count = |what| after(&output, what)[0].parse::<u32>().unwrap();
-    assert!(count("on the caller: ") > 0, "{output}");
-    assert_eq!(count("on the caller: ") + count("on the pool: "), 400);
+    assert_eq!(count("on the caller: "), 10, "{output}");
+    assert_eq!(
+        count("on the caller: ") + count("on the pool: "),
+        count("calls: ")
+    );
     assert_eq!(count("lost: "), 0);
     assert!((11..=20).contains(&count("at the peak: ")), "{output}");
     assert_eq!(count("when idle: "), 10);
