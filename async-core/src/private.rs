@@ -5,7 +5,7 @@ mod send;
 
 pub use inventory;
 
-pub use self::send::{Argument, Returned, call_async, call_blocking, sendable};
+pub use self::send::{Crossing, Returned, call_async, call_blocking, sendable};
 pub use crate::executor::{retry_async, retry_blocking};
 pub use crate::inject::{Missing, Values};
 pub use crate::scheduler::generated as jobs;

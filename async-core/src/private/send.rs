@@ -51,22 +51,28 @@ where
     run
 }
 
-/// An argument of an `async fn`, which would fail the bounds of both its closure and its future.
+/// An argument of an `async fn`, or a job's result, which would fail several bounds.
 ///
-/// Without `Send`, method lookup falls through to [`NotSend::sent`]. That reports it once, and
+/// Without `Send`, method lookup falls through to [`NotSend`]. That reports it once, and
 /// leaves its type unknown, so that no second message follows.
 #[derive(Debug)]
-pub struct Argument<T>(pub T);
+pub struct Crossing<T>(pub T);
 
-impl<T: Send> Argument<T> {
+impl<T: Send> Crossing<T> {
     /// The argument itself.
     #[inline(always)]
     pub fn sent(self) -> T {
         self.0
     }
+
+    /// The result itself.
+    #[inline(always)]
+    pub fn returned(self) -> T {
+        self.0
+    }
 }
 
-impl<T> Deref for Argument<T> {
+impl<T> Deref for Crossing<T> {
     type Target = NotSend<T>;
 
     fn deref(&self) -> &NotSend<T> {
@@ -74,7 +80,7 @@ impl<T> Deref for Argument<T> {
     }
 }
 
-/// Stands for an argument that is not `Send`.
+/// Stands for a value that is not `Send`.
 #[derive(Debug)]
 pub struct NotSend<T>(PhantomData<T>);
 
@@ -85,5 +91,13 @@ impl<T> NotSend<T> {
         T: Send, // a task runs on another thread: write `Arc` for `Rc`, and `Mutex` for `RefCell`
     {
         unreachable!("an argument that is `Send` has a method of its own")
+    }
+
+    /// Never compiles where it is chosen.
+    pub fn returned<Unknown>(&self) -> Unknown
+    where
+        T: Send, // a result crosses threads: write `Box<dyn Error + Send + Sync>`, or `Arc`
+    {
+        unreachable!("a result that is `Send` has a method of its own")
     }
 }

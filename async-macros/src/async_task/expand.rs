@@ -27,7 +27,7 @@ pub(super) fn task(task: &Task) -> TokenStream {
         in_call.extend(taken.iter().map(|(cfgs, variable)| {
             let private = relocate(&private, variable.span());
             quote_spanned! {generated_at(variable.span())=>
-                #(#cfgs)* #[allow(clippy::shadow_reuse)] let #variable = #private::Argument(#variable).sent();
+                #(#cfgs)* #[allow(clippy::shadow_reuse)] let #variable = #private::Crossing(#variable).sent();
             }
         }));
     }

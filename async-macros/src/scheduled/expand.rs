@@ -132,18 +132,19 @@ fn bind(job: &Job<'_>, callee: &TokenStream) -> TokenStream {
     // What is not `Send` is reported on the function's name.
     let span = generated_at(sig.ident.span());
     let jobs = relocate(quote!(#private::jobs), sig.ident.span());
+    let crossing = relocate(quote!(#private::Crossing), sig.ident.span());
     let own_body = if sig.asyncness.is_some() {
         let verdict = runtime.verdict(&quote!(#private::jobs::awaited_from(&__call)));
         let sendable = relocate(quote!(#private::sendable), sig.ident.span());
         quote_spanned! {span=>
-            let __call = move |__tick| { #supply #sendable(async move { #call.await }) };
+            let __call = move |__tick| { #supply #sendable(async move { #crossing(#call.await).returned() }) };
             let __verdict = #verdict;
             #jobs::Body::asynchronous(__verdict, __call)
         }
     } else {
         let verdict = runtime.verdict(&quote!(__shape.probe()));
         quote_spanned! {span=>
-            let __call = move |__tick| { #supply #call };
+            let __call = move |__tick| { #supply #crossing(#call).returned() };
             let __shape = (&#jobs::returned_by(&__call)).shape();
             let __verdict = #verdict;
             __shape.body(__verdict, __call)
