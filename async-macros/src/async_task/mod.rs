@@ -11,15 +11,27 @@ mod validate;
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
+use syn::parse_quote;
 
 use self::parse::{Options, Task};
 use crate::errors::Errors;
-use crate::function::Function;
+use crate::function::{Function, is_attribute};
 
 pub(crate) fn attribute(options: TokenStream, item: TokenStream) -> TokenStream {
     let mut errors = Errors::default();
-    let options = Options::parse(options, &mut errors);
-    let item = if let Ok(function) = syn::parse2(item.clone()) {
+    let (written, options) = (options.clone(), Options::parse(options, &mut errors));
+    let item = if let Ok(mut function) = syn::parse2::<Function>(item.clone()) {
+        // `#[instrument]` means the body's arguments and result, not the handle, so it goes first.
+        let attrs = &mut function.attrs;
+        if let Some(last) = attrs
+            .iter()
+            .rposition(|attr| is_attribute(attr, "instrument"))
+            && errors.is_empty()
+        {
+            let runtime = &options.runtime;
+            attrs.insert(last + 1, parse_quote!(#[#runtime::async_task(#written)]));
+            return function.into_token_stream();
+        }
         on_function(options, function, &mut errors)
     } else if let Ok(block) = syn::parse2(item.clone()) {
         block::expand(&options, block, &mut errors)

@@ -43,8 +43,11 @@ fn rename(tokens: TokenStream, mut format_from: Option<usize>) -> TokenStream {
             }
             continue;
         }
+        // `#[instrument]` names a field so: `span!(.., self = debug(&self))`.
+        let is_key = before.last().is_some_and(|token| is_punct(token, ','))
+            && matches!(after.first(), Some(TokenTree::Punct(it)) if it.as_char() == '=' && it.spacing() == Spacing::Alone);
         match token {
-            TokenTree::Ident(word) if word == "self" => *word = alias(word.span()),
+            TokenTree::Ident(word) if word == "self" && !is_key => *word = alias(word.span()),
             TokenTree::Punct(punct) if punct.as_char() == ',' => argument += 1,
             TokenTree::Group(group) => {
                 let format_from = match before {
@@ -143,6 +146,7 @@ mod tests {
             "trait A { fn a(&self); } THIS",
             "let a: fn(u8) = |_| { THIS.a() };",
             "stringify!(self); dbg!(THIS)",
+            "span!(a, self = debug(&THIS), THIS == b); THIS = c;",
             r#"format!("{THIS} {THIS:?} {{self}} {{{THIS}}} {selfish}")"#,
             r#"format!("{}", "{self}")"#,
             r#"write!(THIS.out, "{THIS}")"#,

@@ -3,6 +3,7 @@
 mod blocks;
 mod functions;
 mod generics;
+mod instrument;
 pub mod lints;
 mod methods;
 mod options;
