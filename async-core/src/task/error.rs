@@ -166,4 +166,11 @@ impl fmt::Debug for TaskError {
     }
 }
 
-impl std::error::Error for TaskError {}
+impl std::error::Error for TaskErrorKind {}
+
+impl std::error::Error for TaskError {
+    /// The kind, which so stays in reach behind a wrapper that forwards only `source`.
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(&self.0.kind)
+    }
+}

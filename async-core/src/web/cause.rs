@@ -6,6 +6,8 @@ use std::io;
 
 use axum::BoxError;
 
+use crate::TaskErrorKind;
+
 /// Ends the walk along a chain of causes that loops.
 const LONGEST_CHAIN: usize = 64;
 
@@ -54,7 +56,10 @@ impl Cause {
             false if text != next => format!("{text}: {next}"),
             _ => text,
         };
-        crate::unwind::catch(|| self.chain().map(ToString::to_string).reduce(join))
+        // A `TaskError` has its kind in the middle of its own message.
+        let links = self.chain().enumerate();
+        let links = links.filter(|(depth, error)| *depth == 0 || !error.is::<TaskErrorKind>());
+        crate::unwind::catch(|| links.map(|(_, error)| error.to_string()).reduce(join))
             .unwrap_or_else(|panic| Some(format!("an error whose `Display` panicked: {panic}")))
             .unwrap_or_default()
     }

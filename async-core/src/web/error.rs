@@ -50,12 +50,13 @@ pub(super) enum Answer {
 }
 
 impl Answer {
-    fn to_task_error(error: &TaskError) -> Self {
-        match error.kind() {
+    /// `error` is `None` behind a transparent wrapper, which shows only its source, the kind.
+    fn to_task_error(kind: TaskErrorKind, error: Option<&TaskError>) -> Self {
+        match kind {
             TaskErrorKind::Rejected => Self::Busy,
             TaskErrorKind::NotRunning => Self::Stopping,
             // A cancel that no handle asked for is a shutdown's.
-            TaskErrorKind::Cancelled if !error.is_expected() => Self::Stopping,
+            TaskErrorKind::Cancelled if error.is_some_and(|it| !it.is_expected()) => Self::Stopping,
             TaskErrorKind::Cancelled => Self::to_lost_work(),
             TaskErrorKind::TimedOut => Self::TimedOut,
             TaskErrorKind::Panicked => Self::Internal,
@@ -129,8 +130,11 @@ impl Error {
 
     pub(super) fn answer(&self) -> Answer {
         self.0.answer.clone().unwrap_or_else(|| {
-            self.downcast_ref()
-                .map_or(Answer::Internal, Answer::to_task_error)
+            let error = self.downcast_ref::<TaskError>();
+            match error.map(TaskError::kind).or(self.downcast_ref().copied()) {
+                Some(kind) => Answer::to_task_error(kind, error),
+                None => Answer::Internal,
+            }
         })
     }
 }

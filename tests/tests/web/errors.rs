@@ -31,11 +31,29 @@ impl std::error::Error for Outer {
     }
 }
 
+/// What thiserror's `#[error(transparent)]` writes.
+#[derive(Debug)]
+struct Transparent(TaskError);
+
+impl fmt::Display for Transparent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl std::error::Error for Transparent {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.0.source()
+    }
+}
+
 #[test]
 fn a_task_error_keeps_its_status_and_its_text_in_any_wrapping() {
     let rejected = || TaskError::from(TaskErrorKind::Rejected);
     let anyhow = || anyhow::Error::from(rejected());
-    let cases: [(web::Error, &str); 8] = [
+    let cases: [(web::Error, &str); 10] = [
+        (Transparent(rejected()).into(), ""),
+        (BoxError::from(anyhow()).into(), ""),
         (rejected().into(), ""),
         (BoxError::from(rejected()).into(), ""),
         (anyhow().into(), ""),
