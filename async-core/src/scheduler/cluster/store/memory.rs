@@ -1,0 +1,38 @@
+//! The store of one app, and the plainest statement of what the servers do.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::{Answer, Ask, Lease, Reply, Stored};
+use crate::scheduler::clock::Nanos;
+
+#[derive(Default)]
+pub(in crate::scheduler::cluster) struct Memory(HashMap<Arc<str>, Stored>);
+
+impl Memory {
+    pub(in crate::scheduler::cluster) fn exchange(&mut self, asks: &[Ask], now: Nanos) -> Reply {
+        let answers = asks.iter().map(|ask| self.answer(ask, now)).collect();
+        Reply { now, answers }
+    }
+
+    fn answer(&mut self, ask: &Ask, now: Nanos) -> Answer {
+        let revision = self.0.get(&ask.job).map_or(0, |stored| stored.revision);
+        let write =
+            (ask.write.as_ref()).filter(|it| it.revision == revision && it.not_before <= now);
+        if let Some(write) = write {
+            let stored = Stored {
+                revision: (revision + 1).max((now / 1000) as i64),
+                lease_until: match write.lease {
+                    Lease::For(span) => now + span,
+                    Lease::Until(end) => end,
+                },
+                row: write.row.clone(),
+            };
+            self.0.insert(ask.job.clone(), stored);
+        }
+        Answer {
+            written: write.is_some(),
+            stored: self.0.get(&ask.job).cloned(),
+        }
+    }
+}
