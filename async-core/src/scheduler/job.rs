@@ -38,6 +38,7 @@ impl Job {
         let mut table = self.0.shared.table.lock();
         if table.holds(&self.0) {
             table.agenda.pause(self.0.key);
+            (self.0.shared.cluster.iter()).for_each(|it| it.set_paused(&self.0, true));
             let mut state = self.0.state.lock();
             state.paused = true;
             state.withdraw_queued_tick();
@@ -53,6 +54,7 @@ impl Job {
             let now = shared.clock.now();
             self.0.state.lock().paused = false;
             table.agenda.resume(self.0.key, now);
+            (shared.cluster.iter()).for_each(|it| it.set_paused(&self.0, false));
             shared.rouse(&mut table, now);
         }
     }
@@ -79,7 +81,7 @@ impl Job {
     }
 
     /// Replaces the job's schedules. It keeps its history, its pause, and any `executor`,
-    /// `timeout`, `retry` and `overlap` that the trigger does not set.
+    /// `timeout`, `retry`, `overlap` and `cluster` that the trigger does not set.
     ///
     /// The change itself causes no run: a new rate or delay first fires after its initial delay,
     /// or else after one period.
@@ -88,7 +90,7 @@ impl Job {
     ///
     /// If the trigger is invalid, the job was removed, or the app is stopping.
     pub fn reschedule(&self, trigger: Trigger) -> Result<(), ScheduleError> {
-        let (record, shared) = (&*self.0, &self.0.shared);
+        let (record, shared) = (&self.0, &self.0.shared);
         let mut wanted = trigger.into_wanted(&record.name)?;
         let mut table = shared.table.lock();
         if !table.holds(record) {
@@ -111,8 +113,12 @@ impl Job {
         let mut table = shared.table.lock();
         let mut next_fires = Vec::new();
         if table.holds(record) && !table.stopped {
-            next_fires =
-                (table.agenda).upcoming(record.key, JobStatus::NEXT_FIRES, shared.clock.now());
+            next_fires = shared.upcoming(
+                &mut table,
+                record,
+                JobStatus::NEXT_FIRES,
+                shared.clock.now(),
+            );
         }
         drop(table);
         record.state.lock().status(&record.name, next_fires)

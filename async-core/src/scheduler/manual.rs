@@ -56,6 +56,9 @@ impl Run {
         let unqueued = state.queued.take_if(|queued| Arc::ptr_eq(queued, self));
         drop((progress, state));
         drop(unqueued);
+        if let Some(cluster) = &self.record.shared.cluster {
+            cluster.drop_unwanted(&self.record, self);
+        }
         if let Some(canceller) = canceller {
             canceller.cancel();
         }

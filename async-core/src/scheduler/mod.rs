@@ -12,6 +12,7 @@ mod agenda;
 mod body;
 mod clock;
 mod closure;
+mod cluster;
 mod declared;
 mod error;
 mod job;
@@ -56,6 +57,7 @@ use crossbeam_utils::CachePadded;
 use self::agenda::Agenda;
 use self::clock::{Clock, Now, to_date};
 pub use self::closure::{JobFn, JobOutput};
+use self::cluster::Cluster;
 pub use self::error::{JobError, ScheduleError, ScheduleErrorKind};
 pub use self::job::Job;
 pub(crate) use self::plan::{Plan, Timing};
@@ -85,6 +87,8 @@ struct Shared {
     /// The name of every annotated job, scheduled or not.
     known: Vec<String>,
     overdue: Throttle,
+    /// `None` without a `[cluster]` table.
+    cluster: Option<Arc<Cluster>>,
 }
 
 impl Scheduler {
@@ -120,6 +124,8 @@ impl Scheduler {
             executors,
             known: plan.known.clone(),
             overdue: Throttle::default(),
+            cluster: (plan.cluster.as_ref())
+                .map(|terms| Arc::new(Cluster::new(terms, plan.start.is_some()))),
         }))
     }
 
@@ -139,12 +145,15 @@ impl Scheduler {
                     job.body,
                     accepted,
                 );
-                let first = table.agenda.upcoming(record.key, 1, self.0.clock.now());
+                let first = self.0.upcoming(&mut table, &record, 1, self.0.clock.now());
                 Ok(record.state.lock().status(&record.name, first))
             })
             .collect();
         drop(table);
         added?.iter().for_each(JobStatus::announce);
+        if let Some((cluster, terms)) = self.0.cluster.as_ref().zip(plan.cluster) {
+            cluster.start(&self.0, terms.server);
+        }
         Ok(())
     }
 
@@ -228,9 +237,15 @@ impl Scheduler {
         self.0.table.lock().stopped = true;
         self.0.alarm.notify_one();
         drop(self.0.dispatching.lock());
+        self.0.cluster.iter().for_each(|cluster| cluster.stop());
         for record in self.0.table.lock().names.values() {
             record.state.lock().withdraw_queued_tick();
         }
+    }
+
+    /// The last step of a drain. Blocks briefly, until the store has taken the leases back.
+    pub(crate) fn leave_cluster(&self) {
+        self.0.cluster.iter().for_each(|cluster| cluster.close());
     }
 
     /// After the drain: ends the timer, and drops every job's closure and managed values.

@@ -6,7 +6,8 @@ use async_calendar::{Zone, words};
 use chrono::{DateTime, Utc};
 
 use super::body::Body;
-use super::declared::{Declared, Key};
+use super::cluster::{self, Terms};
+use super::declared::Declared;
 use super::parameter::Binder;
 use super::resolve::Resolver;
 use super::wanted::Wanted;
@@ -59,6 +60,7 @@ pub(crate) struct Plan {
     pub(super) defaults: SchedulerSettings,
     /// Where a virtual clock starts.
     pub(super) start: Option<DateTime<Utc>>,
+    pub(super) cluster: Option<Terms>,
 }
 
 impl Plan {
@@ -147,6 +149,7 @@ impl Plan {
         Self {
             jobs,
             known,
+            cluster: Terms::check(config, settings, start.is_some(), checker.problems),
             defaults: checker.defaults,
             start,
         }
@@ -166,6 +169,7 @@ impl Plan {
 pub(super) struct Checker<'a> {
     config: &'a Config,
     settings: &'a Settings,
+    is_test: bool,
     executor_exists: &'a dyn Fn(&str) -> bool,
     pub(super) defaults: SchedulerSettings,
     pub(super) problems: &'a mut Problems,
@@ -184,6 +188,7 @@ impl<'a> Checker<'a> {
         Self {
             config,
             settings,
+            is_test,
             executor_exists,
             defaults,
             problems,
@@ -239,22 +244,19 @@ impl<'a> Checker<'a> {
             self.problems
                 .push(Problem::new(place("retry"), message).fix(fix));
         }
+        // A table that is there but wrong has a problem of its own.
+        let has_table = self.is_test || config.place(&["cluster"]).is_some();
+        if wanted.options.cluster && !has_table && config.is_whole() {
+            let message = format!("job `{name}` has `cluster`, but no store is configured");
+            self.problems
+                .push(Problem::new(place("cluster"), message).fix(cluster::NO_TABLE));
+        }
         if wanted.setup(&self.defaults).schedules.is_empty() {
             return wanted;
         }
         for missing in &function.missing {
             let message = format!("job `{name}` cannot run: {missing}");
             self.problems.push(Problem::at(&declared.place(), message));
-        }
-        if table
-            .cluster
-            .unwrap_or(declared.shared(Key::Cluster).is_some())
-        {
-            let message = format!(
-                "job `{name}` has `cluster`, but this build has no store to share its ticks in"
-            );
-            self.problems
-                .push(Problem::new(place("cluster"), message).fix("remove `cluster`"));
         }
         wanted
     }

@@ -41,12 +41,13 @@ impl Resolver<'_> {
             overlap: table
                 .overlap
                 .or_else(|| self.shared(Key::Overlap, str::parse)),
+            cluster: (table.cluster).unwrap_or(self.declared.shared(Key::Cluster).is_some()),
         };
         let stacked = task.map(|task| Options {
             executor: Some(self.executor_of(task)),
             timeout: task.time_limit(),
             retry: task.retry_policy(),
-            overlap: None,
+            ..Options::default()
         });
         let wanted = Wanted {
             drafts: self.drafts(name, table),

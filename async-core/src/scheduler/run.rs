@@ -12,7 +12,7 @@ use super::body::Body;
 use super::clock::{Nanos, SECOND, duration};
 use super::manual::{Manual, answer};
 use super::record::{Record, State};
-use crate::executor::{Directive, direct};
+use crate::executor::{Canceller, Directive, direct};
 use crate::sync::Mutex;
 use crate::task::{
     Ending, Failure, FailureKind, Observer, Outcome, Steering, TaskError, TaskErrorKind,
@@ -40,6 +40,8 @@ pub(super) struct Progress {
     bounded: bool,
     /// Dropped at the end, which a virtual clock waits for.
     watcher: Option<oneshot::Sender<()>>,
+    /// A cluster job's claim in the store.
+    claim: Option<i64>,
 }
 
 impl Progress {
@@ -61,6 +63,7 @@ pub(super) struct Launch {
     run: Arc<Run>,
     tick: Tick,
     is_manual: bool,
+    is_cluster: bool,
     body: Body,
     directive: Directive,
 }
@@ -92,6 +95,7 @@ impl Launch {
             run,
             tick,
             is_manual,
+            is_cluster: setup.cluster,
             body,
             directive,
         })
@@ -106,12 +110,47 @@ impl Launch {
 
     /// Never blocks. The run may end before this returns, so the caller holds no job's lock.
     pub(super) fn go(self) {
+        if self.is_cluster
+            && let Some(cluster) = self.run.record.shared.cluster.clone()
+        {
+            return cluster.admit(self);
+        }
+        self.submit();
+    }
+
+    /// As `go`, for a cluster job's run once the store has granted it.
+    pub(super) fn go_claimed(mut self, claim: i64, token: u64) -> Option<Canceller> {
+        self.tick = self.tick.with_fencing_token(token);
+        let mut progress = self.run.progress.lock();
+        progress.claim = Some(claim);
+        progress.launched = Some(self.run.record.shared.clock.now().mono);
+        drop(progress);
+        self.submit()
+    }
+
+    /// Ends the run without starting it. `Rejected` counts as a skip.
+    pub(super) fn refuse(self, kind: TaskErrorKind, reason: &'static str) {
+        self.run.progress.lock().bounded = true;
+        let error = TaskError::new(kind, reason).of(&self.run.record.name);
+        self.run.ended(Ending::NoValue(error));
+    }
+
+    pub(super) fn record(&self) -> &Arc<Record> {
+        &self.run.record
+    }
+
+    pub(super) fn is_of(&self, run: &Arc<Run>) -> bool {
+        Arc::ptr_eq(&self.run, run)
+    }
+
+    fn submit(self) -> Option<Canceller> {
         let Self {
             run,
             tick,
             is_manual,
             body,
             directive,
+            ..
         } = self;
         let executors = &run.record.shared.executors;
         let _app = executors.enter();
@@ -120,11 +159,12 @@ impl Launch {
         match submitted {
             (_, Some(canceller)) if is_manual => {
                 if let Some(manual) = &mut run.progress.lock().manual {
-                    manual.canceller = Some(canceller);
+                    manual.canceller = Some(canceller.clone());
                 }
                 run.cancel_if_unwanted();
+                Some(canceller)
             }
-            (_, Some(_)) => {}
+            (_, Some(canceller)) => Some(canceller),
             (submitted, None) => {
                 let cause = submitted
                     .err()
@@ -135,6 +175,7 @@ impl Launch {
                 run.ended(Ending::NoValue(
                     TaskError::new(TaskErrorKind::Panicked, cause).of(name),
                 ));
+                None
             }
         }
     }
@@ -150,6 +191,7 @@ impl Run {
             started: None,
             bounded: false,
             watcher: None,
+            claim: None,
         });
         Arc::new(Self {
             record,
@@ -192,6 +234,7 @@ impl Observer for Run {
         let (manual, watcher) = (progress.manual.take(), progress.watcher.take());
         let took = progress.started.map(|started| now.mono - started);
         let skipped = progress.bounded && outcome == Outcome::Rejected;
+        let claim = progress.claim;
         drop(progress);
 
         let mut state = self.record.state.lock();
@@ -218,9 +261,15 @@ impl Observer for Run {
         let rests = state.running == 0 && mem::take(&mut state.holds_delay);
         drop(state);
 
+        if let Some(claim) = claim
+            && let Some(cluster) = &self.record.shared.cluster
+        {
+            cluster.release(&self.record, claim);
+        }
         if skipped {
+            let why = ending.cause().unwrap_or_default();
             self.record
-                .warn_overdue(format_args!("its executor is full, so a run was skipped"));
+                .warn_overdue(format_args!("a run was skipped: {why}"));
         }
         if rests {
             self.record.rest();

@@ -6,7 +6,8 @@ use std::thread::JoinHandle;
 
 use super::agenda::{Agenda, Change};
 use super::body::Body;
-use super::clock::Nanos;
+use super::clock::{Nanos, Now};
+use super::cluster::{self, Cluster};
 use super::plan::{Function, NO_RETRY_LOOP};
 use super::record::{Record, State};
 use super::wanted::{Setup, Wanted};
@@ -67,6 +68,13 @@ impl Shared {
         if wanted.options.retry.is_some() && !function.is_none_or(Function::can_retry) {
             return Err(invalid(&NO_RETRY_LOOP));
         }
+        if setup.cluster {
+            if self.cluster.is_none() {
+                let fix = cluster::NO_TABLE;
+                return Err(invalid(&format_args!("no store is configured; {fix}")));
+            }
+            cluster::fault_in_name(name).map_or(Ok(()), |fault| Err(invalid(&fault)))?;
+        }
         if !setup.schedules.is_empty() {
             if let Some(missing) = function.and_then(|function| function.missing.first()) {
                 return Err(invalid(missing));
@@ -98,7 +106,8 @@ impl Shared {
             executor,
         }: Accepted,
     ) -> Arc<Record> {
-        let schedules = setup.schedules.clone();
+        let schedules = setup.local_schedules();
+        let shared_setup = setup.cluster.then(|| setup.clone());
         let configured = function.is_some().then(|| wanted.clone());
         let record = Arc::new(Record {
             shared: self.clone(),
@@ -113,6 +122,9 @@ impl Shared {
         let now = self.clock.now();
         table.agenda.insert(record.clone(), schedules, now);
         table.names.insert(name, record.clone());
+        if let Some((cluster, setup)) = self.cluster.as_ref().zip(shared_setup) {
+            cluster.enrol(&record, &setup, None);
+        }
         self.rouse(table, now);
         record
     }
@@ -120,24 +132,48 @@ impl Shared {
     pub(super) fn replace(
         &self,
         table: &mut Table,
-        record: &Record,
+        record: &Arc<Record>,
         new: Accepted,
         change: Change,
     ) {
-        let schedules = new.setup.schedules.clone();
+        let setup = new.setup.clone();
         let mut state = record.state.lock();
-        if schedules != state.setup.schedules {
+        if setup.local_schedules() != state.setup.local_schedules() {
             state.withdraw_queued_tick();
         }
         (state.wanted, state.setup, state.executor) = (new.wanted, new.setup, new.executor);
         let running = state.running > 0;
         state.holds_delay |= running;
         drop(state);
-        let now = self.clock.now();
+        match self.cluster.as_deref() {
+            Some(cluster) if setup.cluster => cluster.enrol(record, &setup, Some(change)),
+            Some(cluster) => cluster.withdraw(record),
+            None => {}
+        }
+        let (schedules, now) = (setup.local_schedules(), self.clock.now());
         table
             .agenda
             .replace(record.key, schedules, change, running, now);
         self.rouse(table, now);
+    }
+
+    /// The job's next fires, soonest first.
+    pub(super) fn upcoming(
+        &self,
+        table: &mut Table,
+        record: &Record,
+        count: usize,
+        now: Now,
+    ) -> Vec<Nanos> {
+        match self.cluster_of(record) {
+            Some(cluster) => cluster.upcoming(record, count),
+            None => table.agenda.upcoming(record.key, count, now),
+        }
+    }
+
+    /// `None` unless it is a cluster job.
+    pub(super) fn cluster_of(&self, record: &Record) -> Option<&Cluster> {
+        (self.cluster.as_deref()).filter(|_| record.state.lock().setup.cluster)
     }
 
     /// Gives the job's closure and its queued run, for the caller to drop outside the lock.
@@ -146,6 +182,7 @@ impl Shared {
         table.holds(record).then(|| {
             table.agenda.remove(record.key);
             table.names.remove(&record.name);
+            self.cluster.iter().for_each(|it| it.withdraw(record));
             let mut state = record.state.lock();
             state.removed = true;
             (state.body.take(), state.queued.take())

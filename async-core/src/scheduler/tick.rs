@@ -1,3 +1,5 @@
+use std::num::NonZeroU64;
+
 use chrono::{DateTime, Utc};
 
 /// The occasion for one run of a job. A job gets it by taking it as a parameter.
@@ -14,6 +16,7 @@ use chrono::{DateTime, Utc};
 pub struct Tick {
     scheduled_at: DateTime<Utc>,
     missed: u64,
+    token: Option<NonZeroU64>,
 }
 
 impl Tick {
@@ -22,6 +25,7 @@ impl Tick {
         Self {
             scheduled_at,
             missed: 0,
+            token: None,
         }
     }
 
@@ -29,6 +33,22 @@ impl Tick {
     #[must_use]
     pub fn with_missed(self, missed: u64) -> Self {
         Self { missed, ..self }
+    }
+
+    /// The same tick, with a [fencing token](Self::fencing_token). Zero stands for none.
+    #[must_use]
+    pub fn with_fencing_token(self, token: u64) -> Self {
+        let token = NonZeroU64::new(token);
+        Self { token, ..self }
+    }
+
+    /// For a `cluster` job, a number that is greater than that of any earlier run, on any replica.
+    /// It fits an `i64`.
+    ///
+    /// Store it with what the job writes, and refuse a write that carries a lower one: that shuts
+    /// out a run which has lost its lease and is yet to notice.
+    pub fn fencing_token(&self) -> Option<u64> {
+        self.token.map(NonZeroU64::get)
     }
 
     /// The instant that the schedule named, before any jitter or delay.

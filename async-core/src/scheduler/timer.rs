@@ -95,7 +95,19 @@ impl Scheduler {
         let shared = &self.0;
         let _turn = shared.advancing.lock().await;
         let end = shared.clock.now().mono + nanos(span);
-        while let Some((record, due)) = shared.step_towards(end) {
+        loop {
+            let stop = match &shared.cluster {
+                Some(cluster) => cluster.catch_up(shared).await,
+                None => Nanos::MAX,
+            };
+            let Some((record, due)) =
+                shared.step_towards(end.min(stop.max(shared.clock.now().mono)))
+            else {
+                if stop > end {
+                    break;
+                }
+                continue;
+            };
             if let Some(launch) = record.fire(due) {
                 let ended = launch.watch();
                 launch.go();

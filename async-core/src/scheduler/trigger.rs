@@ -101,6 +101,12 @@ impl Trigger {
         self.with(|wanted| wanted.options.overlap = Some(rule))
     }
 
+    /// Runs each tick once across all the replicas that share the `[cluster]` table's store. The
+    /// job's name is its key there.
+    pub fn cluster(self) -> Self {
+        self.with(|wanted| wanted.options.cluster = true)
+    }
+
     /// The executor that runs the job.
     pub fn executor(self, name: impl Into<String>) -> Self {
         self.with(|wanted| wanted.options.executor = Some(name.into()))

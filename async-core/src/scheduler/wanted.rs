@@ -38,6 +38,7 @@ pub(super) struct Options {
     pub(super) timeout: Option<Duration>,
     pub(super) retry: Option<Retry>,
     pub(super) overlap: Option<Overlap>,
+    pub(super) cluster: bool,
 }
 
 impl Options {
@@ -47,6 +48,7 @@ impl Options {
             timeout: self.timeout.or(base.timeout),
             retry: self.retry.or(base.retry),
             overlap: self.overlap.or(base.overlap),
+            cluster: self.cluster || base.cluster,
         }
     }
 }
@@ -66,6 +68,17 @@ pub(super) struct Setup {
     pub(super) timeout: Option<Duration>,
     pub(super) retry: Option<Retry>,
     pub(super) overlap: Overlap,
+    pub(super) cluster: bool,
+}
+
+impl Setup {
+    /// The schedules that the timer fires. A cluster job's ticks come from the store.
+    pub(super) fn local_schedules(&self) -> Vec<Schedule> {
+        match self.cluster {
+            true => Vec::new(),
+            false => self.schedules.clone(),
+        }
+    }
 }
 
 impl Wanted {
@@ -107,6 +120,7 @@ impl Wanted {
             timeout: options.timeout.or(defaults.timeout),
             retry: options.retry.or(defaults.retry),
             overlap: options.overlap.or(defaults.overlap).unwrap_or_default(),
+            cluster: options.cluster,
         }
     }
 }

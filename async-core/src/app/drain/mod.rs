@@ -98,6 +98,7 @@ impl Drain {
         if let Some(runtime) = steps.runtime {
             runtime.shutdown_timeout(grace);
         }
+        core.scheduler.leave_cluster();
         service.stop(grace);
         waiter.into_result()
     }

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use async_calendar::{Cron, Zone};
 
-use crate::scheduler::clock::{Nanos, SECOND, from_date, to_date};
+use crate::scheduler::clock::{Nanos, SECOND, from_date, nanos, to_date};
+use crate::scheduler::schedule::{Cadence, Schedule};
 
 /// Missed ticks are counted one by one up to here, and extrapolated beyond.
 const COUNTED: u64 = 4096;
@@ -12,25 +13,40 @@ const COUNTED: u64 = 4096;
 /// Remembers answers until [`forget`](Self::forget). Ticks fall on whole seconds, so questions
 /// are rounded down to one.
 #[derive(Default)]
-pub(super) struct Calendar {
+pub(in crate::scheduler) struct Calendar {
     next: HashMap<(Cron, Zone, Nanos), Option<Nanos>>,
     latest: HashMap<(Cron, Zone, Nanos, Nanos), (Nanos, u64)>,
 }
 
 impl Calendar {
-    pub(super) fn next(&mut self, cron: &Cron, zone: Zone, after: Nanos) -> Option<Nanos> {
+    pub(in crate::scheduler) fn next(
+        &mut self,
+        cron: &Cron,
+        zone: Zone,
+        after: Nanos,
+    ) -> Option<Nanos> {
         let after = whole_second(after);
         *(self.next.entry((cron.clone(), zone, after))).or_insert_with(|| next(cron, zone, after))
     }
 
     /// The last tick up to `end`, and how many come before it, counting from the tick `first`.
-    pub(super) fn latest(
+    pub(in crate::scheduler) fn latest_of(
         &mut self,
-        cron: &Cron,
-        zone: Zone,
+        schedule: &Schedule,
         first: Nanos,
         end: Nanos,
     ) -> (Nanos, u64) {
+        match &schedule.cadence {
+            Cadence::Cron(cron) => self.latest(cron, schedule.zone, first, end),
+            Cadence::Rate(period) => {
+                let periods = (end - first) / nanos(*period);
+                (first + periods * nanos(*period), periods as u64)
+            }
+            Cadence::Delay(_) | Cadence::Once => (first, 0),
+        }
+    }
+
+    fn latest(&mut self, cron: &Cron, zone: Zone, first: Nanos, end: Nanos) -> (Nanos, u64) {
         let end = whole_second(end);
         if end <= first {
             return (first, 0);
@@ -39,7 +55,7 @@ impl Calendar {
             .or_insert_with(|| latest(cron, zone, first, end))
     }
 
-    pub(super) fn forget(&mut self) {
+    pub(in crate::scheduler) fn forget(&mut self) {
         *self = Self::default();
     }
 }

@@ -14,7 +14,9 @@ use std::mem;
 use async_calendar::display_duration;
 use slab::Slab;
 
+pub(super) use self::calendar::Calendar;
 use self::queues::{Place, Queues};
+pub(super) use self::series::GRACE;
 use self::series::{Series, Tools};
 use super::Tick;
 use super::clock::{Nanos, Now, SECOND, duration, to_date};
@@ -71,7 +73,7 @@ pub(super) struct Agenda<J> {
 
 impl<J> Agenda<J> {
     pub(super) fn new(now: Now, dice: fastrand::Rng) -> Self {
-        let calendar = calendar::Calendar::default();
+        let calendar = Calendar::default();
         Self {
             entries: Slab::new(),
             queues: Queues::default(),

@@ -11,7 +11,7 @@ use crate::scheduler::clock::{Nanos, Now, SECOND, nanos};
 use crate::scheduler::schedule::{Cadence, Schedule};
 
 /// A tick that is noticed this late was missed.
-const GRACE: Nanos = SECOND;
+pub(in crate::scheduler) const GRACE: Nanos = SECOND;
 /// A stall that ends this soon after a tick has not cost that tick.
 const PUNCTUAL: Nanos = SECOND / 50;
 
@@ -107,14 +107,7 @@ impl Series {
         };
         // Jitter is not lateness, so judge from where the clock would stand without it.
         let end = self.read(now) - (due - first);
-        let (tick, overtaken) = match &self.schedule.cadence {
-            Cadence::Cron(cron) => tools.calendar.latest(cron, self.schedule.zone, first, end),
-            Cadence::Rate(period) => {
-                let periods = (end - first) / nanos(*period);
-                (first + periods * nanos(*period), periods as u64)
-            }
-            Cadence::Delay(_) | Cadence::Once => (first, 0),
-        };
+        let (tick, overtaken) = tools.calendar.latest_of(&self.schedule, first, end);
         let late = end - tick;
         let allowed = if overtaken == 0 { GRACE } else { PUNCTUAL };
         let runs = late < allowed || self.schedule.misfire == Misfire::Once;

@@ -1,0 +1,94 @@
+//! The task that talks to the store, on the app's service runtime. It has one exchange under way
+//! at a time, and what falls due meanwhile goes into the next.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_calendar::display_duration;
+use tokio::time::{sleep, timeout};
+
+use super::Cluster;
+use super::store::{Ask, Reply, Server, describe};
+use crate::log;
+use crate::scheduler::Shared;
+use crate::scheduler::clock::{Nanos, duration};
+
+const SECOND: Duration = Duration::from_secs(1);
+/// Stands for "never" in a timer.
+const LONGEST_NAP: Duration = Duration::from_secs(3600);
+
+impl Cluster {
+    pub(super) async fn drive(
+        self: Arc<Self>,
+        shared: Arc<Shared>,
+        mut server: Option<Box<dyn Server>>,
+    ) {
+        loop {
+            self.expire(&shared);
+            let sent = shared.clock.now();
+            let asks = self.desk.lock().gather(sent, true);
+            if asks.is_empty() {
+                self.exchanged.send_replace(());
+                let wake = self.desk.lock().next_wake();
+                _ = timeout(until(&shared, wake), self.bell.notified()).await;
+                continue;
+            }
+            let reply = match &mut server {
+                Some(server) => self.guarding(&shared, self.ask(&mut **server, &asks)).await,
+                None => Ok(self.memory.lock().exchange(&asks, shared.clock.now().wall)),
+            };
+            let received = shared.clock.now().mono;
+            let (effects, failed_before, failures) = {
+                let mut desk = self.desk.lock();
+                let before = desk.failures;
+                let effects = match reply {
+                    Ok(reply) => desk.hear(&asks, reply, sent.mono, received),
+                    Err(reason) => desk.fail(&asks, &reason),
+                };
+                (effects, before, desk.failures)
+            };
+            self.carry_out(effects);
+            self.exchanged.send_replace(());
+            if failures > 1 {
+                let pause = (self.lease / 10).min(SECOND);
+                self.guarding(&shared, sleep(pause)).await;
+            } else if failed_before > 1 {
+                tracing::info!(target: "async_core", "the cluster's store answers again");
+            }
+            // The store in memory never makes this task wait, and signals share its thread.
+            tokio::task::yield_now().await;
+        }
+    }
+
+    /// The limit covers connecting too. A renewal begins with over half its lease left, so there
+    /// is time for another try.
+    async fn ask(&self, server: &mut dyn Server, asks: &[Ask]) -> Result<Reply, String> {
+        let limit = (self.lease / 4).clamp(SECOND, 10 * SECOND);
+        match timeout(limit, server.exchange(asks)).await {
+            Ok(reply) => reply.map_err(|error| log::one_line(&describe(&*error))),
+            Err(_) => Err(format!("no answer within {}", display_duration(limit))),
+        }
+    }
+
+    /// Awaits `work`, and meanwhile cancels each run whose lease is about to end.
+    async fn guarding<T>(&self, shared: &Shared, work: impl Future<Output = T>) -> T {
+        let mut work = pin!(work);
+        loop {
+            let deadline = self.expire(shared);
+            if let Ok(done) = timeout(until(shared, deadline), &mut work).await {
+                return done;
+            }
+        }
+    }
+
+    fn expire(&self, shared: &Shared) -> Nanos {
+        let (lost, next) = self.desk.lock().expire(shared.clock.now());
+        self.carry_out(lost);
+        next
+    }
+}
+
+fn until(shared: &Shared, mono: Nanos) -> Duration {
+    duration(mono - shared.clock.now().mono).min(LONGEST_NAP)
+}

@@ -1,0 +1,265 @@
+//! A seat, together with the job and the runs that it serves.
+
+use std::collections::VecDeque;
+use std::mem;
+use std::sync::Arc;
+
+use async_calendar::Overlap;
+
+use super::effects::Effect;
+use super::seat::{Event, Replica, Seat, Step, Wants};
+use super::store::{Answer, Stored};
+use super::ticks::{Rules, first_row};
+use crate::executor::Canceller;
+use crate::scheduler::agenda::{Calendar, Change};
+use crate::scheduler::clock::{Nanos, Now};
+use crate::scheduler::record::Record;
+use crate::scheduler::run::{Launch, Run};
+use crate::scheduler::schedule::Schedule;
+use crate::scheduler::wanted::Setup;
+
+/// A moment, which may have come before the store's clock was known.
+#[derive(Clone, Copy)]
+enum Moment {
+    Local(Nanos),
+    Store(Nanos),
+}
+
+impl Default for Moment {
+    fn default() -> Self {
+        Self::Store(0)
+    }
+}
+
+impl Moment {
+    fn read(self, now: Now) -> Nanos {
+        match self {
+            Self::Local(mono) => mono - now.mono + now.wall,
+            Self::Store(time) => time,
+        }
+    }
+}
+
+#[derive(Default)]
+struct Timing {
+    schedules: Vec<Schedule>,
+    overlap: Overlap,
+    origin: Moment,
+    floor: Moment,
+}
+
+impl Timing {
+    fn rules<'a>(&'a self, name: &'a str, now: Now) -> Rules<'a> {
+        Rules {
+            name,
+            schedules: &self.schedules,
+            overlap: self.overlap,
+            origin: self.origin.read(now),
+            floor: self.floor.read(now),
+        }
+    }
+}
+
+/// The run that has the lease.
+pub(super) struct Holder {
+    claim: i64,
+    record: Arc<Record>,
+    canceller: Option<Canceller>,
+}
+
+/// It goes by the job's name, and outlives a removed job until its lease is released.
+#[derive(Default)]
+pub(super) struct Post {
+    pub(super) seat: Seat,
+    record: Option<Arc<Record>>,
+    timing: Timing,
+    paused: bool,
+    /// Calls of `run_now`.
+    waiting: VecDeque<Launch>,
+    holder: Option<Holder>,
+    /// When the seat is to be asked again, on the monotonic clock.
+    pub(super) wake: Nanos,
+    /// Whether the present outage has been reported.
+    has_complained: bool,
+}
+
+impl Post {
+    pub(super) fn enrol(
+        &mut self,
+        record: &Arc<Record>,
+        setup: &Setup,
+        change: Option<Change>,
+        paused: bool,
+        mono: Nanos,
+    ) {
+        let timing = &mut self.timing;
+        let is_new = self.record.is_none() || timing.schedules.is_empty();
+        if is_new || change == Some(Change::Rescheduled) {
+            timing.origin = Moment::Local(mono);
+        }
+        if change.is_some() && timing.schedules != setup.schedules {
+            timing.floor = Moment::Local(mono);
+        }
+        (timing.schedules, timing.overlap) = (setup.schedules.clone(), setup.overlap);
+        (self.record, self.paused) = (Some(Arc::clone(record)), paused);
+    }
+
+    pub(super) fn withdraw(&mut self) -> VecDeque<Launch> {
+        (self.record, self.timing) = (None, Timing::default());
+        self.take_waiting()
+    }
+
+    pub(super) fn take_waiting(&mut self) -> VecDeque<Launch> {
+        mem::take(&mut self.waiting)
+    }
+
+    pub(super) fn is_vacant(&self) -> bool {
+        self.record.is_none() && self.seat.is_idle()
+    }
+
+    pub(super) fn set_paused(&mut self, paused: bool, mono: Nanos) {
+        if mem::replace(&mut self.paused, paused) && !paused {
+            self.timing.floor = Moment::Local(mono);
+        }
+    }
+
+    /// Gives the launch back if the job has gone.
+    pub(super) fn queue(&mut self, launch: Launch) -> Option<Launch> {
+        if self.record.is_none() {
+            return Some(launch);
+        }
+        self.waiting.push_back(launch);
+        self.seat.look_again();
+        None
+    }
+
+    pub(super) fn unqueue(&mut self, run: &Arc<Run>) -> Option<Launch> {
+        let place = self.waiting.iter().position(|launch| launch.is_of(run))?;
+        self.waiting.remove(place)
+    }
+
+    /// Gives `canceller` back if the run has ended already, for the caller to drop outside the lock.
+    pub(super) fn started(&mut self, claim: i64, canceller: Canceller) -> Option<Canceller> {
+        match self.holder.as_mut().filter(|holder| holder.claim == claim) {
+            Some(holder) => holder.canceller.replace(canceller),
+            None => Some(canceller),
+        }
+    }
+
+    /// Gives what the caller drops outside the lock.
+    pub(super) fn end(&mut self, claim: i64) -> Option<Holder> {
+        self.seat.end(claim);
+        self.holder.take_if(|holder| holder.claim == claim)
+    }
+
+    pub(super) fn step(
+        &mut self,
+        name: &str,
+        replica: &Replica,
+        allowed: Wants,
+        now: Now,
+        calendar: &mut Calendar,
+    ) -> Step {
+        let manual = !self.waiting.is_empty();
+        let wants = Wants {
+            ticks: allowed.ticks && !self.paused,
+            manual: allowed.manual && manual,
+            news: allowed.news && (manual || !self.timing.schedules.is_empty()),
+        };
+        let rules = self.timing.rules(name, now);
+        self.seat.step(replica, rules, wants, now, calendar)
+    }
+
+    /// Fixes the moments on the store's clock, so that a better estimate of it does not move them.
+    pub(super) fn pin(&mut self, now: Now) {
+        for moment in [&mut self.timing.origin, &mut self.timing.floor] {
+            *moment = Moment::Store(moment.read(now));
+        }
+    }
+
+    pub(super) fn upcoming(
+        &self,
+        name: &str,
+        count: usize,
+        now: Now,
+        calendar: &mut Calendar,
+    ) -> Vec<Nanos> {
+        if self.paused {
+            return Vec::new();
+        }
+        let mut rules = self.timing.rules(name, now);
+        rules.floor = rules.floor.max(now.wall);
+        let stored = self.seat.stored().cloned().unwrap_or_else(|| Stored {
+            row: first_row(rules.origin),
+            ..Stored::default()
+        });
+        let mut fires = rules.upcoming(&stored, count, calendar);
+        fires.sort_unstable();
+        fires.truncate(count);
+        fires
+    }
+
+    pub(super) fn hear(
+        &mut self,
+        replica: &Replica,
+        answer: Answer,
+        (sent, now): (Nanos, Now),
+        effects: &mut Vec<Effect>,
+    ) {
+        self.has_complained = false;
+        if let (Some(record), Some(stored)) = (&self.record, &answer.stored) {
+            effects.push(Effect::Saw(Arc::clone(record), stored.row.replica.clone()));
+        }
+        for event in self.seat.hear(replica, answer, sent, now) {
+            effects.extend(self.effect_of(event, now));
+        }
+        if self.timing.overlap == Overlap::Skip && self.seat.is_taken(now) {
+            effects.extend(self.waiting.drain(..).map(Effect::Skip));
+        }
+    }
+
+    pub(super) fn expire(&mut self, now: Now) -> Option<Effect> {
+        let lost = (self.seat.deadline() <= now.mono).then(|| self.seat.lose())??;
+        self.effect_of(lost, now)
+    }
+
+    pub(super) fn complain(&mut self, reason: &str) -> Option<Effect> {
+        let record = self.record.clone()?;
+        (!mem::replace(&mut self.has_complained, true))
+            .then(|| Effect::Unreachable(record, reason.into()))
+    }
+
+    fn effect_of(&mut self, event: Event, now: Now) -> Option<Effect> {
+        let record = self.record.clone();
+        match event {
+            Event::Won { claim, token } => {
+                let manual = (claim.turn.is_none())
+                    .then(|| self.waiting.pop_front())
+                    .flatten();
+                let Some(record) = record.filter(|_| claim.turn.is_some() || manual.is_some())
+                else {
+                    self.seat.give_back(claim);
+                    return None;
+                };
+                self.holder = Some(Holder {
+                    claim: claim.run,
+                    record: Arc::clone(&record),
+                    canceller: None,
+                });
+                Some(Effect::Start {
+                    record,
+                    claim,
+                    token,
+                    manual,
+                    now,
+                })
+            }
+            Event::Passed(turn) => Some(Effect::Passed(record?, turn)),
+            Event::CutShort { replica } => Some(Effect::CutShort(record?, replica)),
+            Event::Lost => {
+                let holder = self.holder.take()?;
+                Some(Effect::Lost(holder.record, holder.canceller))
+            }
+        }
+    }
+}
