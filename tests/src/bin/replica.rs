@@ -1,0 +1,115 @@
+//! One replica of an app with cluster jobs: `replica NAME JOURNAL WORK [MORE_JOBS..]`.
+//!
+//! Every replica appends to the same journal, which puts their runs in order whatever their clocks
+//! say. A run takes WORK milliseconds, or with `held` lasts until `JOURNAL.open` exists. Commands
+//! come on standard input.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_core::{App, Failure, Inject, Scheduler, Tick, Trigger, scheduled};
+
+struct Replica {
+    name: String,
+    journal: File,
+    gate: PathBuf,
+    work: Option<Duration>,
+}
+
+impl Replica {
+    fn note(&self, text: &str) {
+        let line = format!("{} {text}\n", self.name);
+        (&self.journal).write_all(line.as_bytes()).unwrap();
+    }
+
+    fn note_tick(&self, what: &str, tick: Tick) {
+        let (at, token) = (tick.scheduled_at().timestamp_micros(), tick.fencing_token());
+        self.note(&format!("{what} {at} {} {}", tick.missed(), token.unwrap()));
+    }
+}
+
+/// Notes how a run ended, also when it is dropped at an await.
+struct Ending<'a>(&'a Replica, &'static str);
+
+impl Drop for Ending<'_> {
+    fn drop(&mut self) {
+        self.0.note(self.1);
+    }
+}
+
+#[scheduled(name = "job", cron = "-", cluster)]
+async fn job(replica: Inject<Replica>, tick: Tick) {
+    replica.note_tick("start", tick);
+    let mut ending = Ending(&replica, "cancelled");
+    match replica.work {
+        Some(Duration::ZERO) => {}
+        Some(work) => tokio::time::sleep(work).await,
+        None => {
+            while !replica.gate.exists() {
+                tokio::time::sleep(Duration::from_millis(10)).await;
+            }
+        }
+    }
+    ending.1 = "end";
+}
+
+#[scheduled(fixed_rate = "50ms")]
+fn local() {}
+
+fn obey(scheduler: &Scheduler, command: &str) -> String {
+    let job = scheduler.job("job");
+    let status = job.status();
+    match command {
+        "run_now" => format!("{:?}", job.run_now().wait().map_err(|error| error.kind())),
+        "last_replica" => status.last_replica.unwrap_or_default(),
+        "clock" => scheduler.now().timestamp_micros().to_string(),
+        "local_runs" => scheduler.job("local").status().runs.to_string(),
+        _ => panic!("unknown command {command:?}"),
+    }
+}
+
+fn main() -> anyhow::Result<()> {
+    let arguments = Vec::from_iter(std::env::args().skip(1));
+    let [name, journal, work, more_jobs @ ..] = &arguments[..] else {
+        anyhow::bail!("usage: replica NAME JOURNAL WORK [MORE_JOBS..]");
+    };
+    let replica = Arc::new(Replica {
+        name: name.clone(),
+        journal: File::options().append(true).open(journal)?,
+        gate: format!("{journal}.open").into(),
+        work: work.parse().ok().map(Duration::from_millis),
+    });
+    let (reporter, last) = (Arc::clone(&replica), Arc::clone(&replica));
+    let app = App::builder()
+        .manage_arc(Arc::clone(&replica))
+        .on_failure(move |failure: &Failure| reporter.note(&format!("failure {failure}")))
+        .start()?;
+    for (number, name) in more_jobs.iter().enumerate() {
+        let replica = Arc::clone(&replica);
+        let trigger = Trigger::cron("* * * * * *").cluster();
+        app.schedule(name, trigger, async move |tick: Tick| {
+            replica.note_tick(&format!("more {number}"), tick);
+        })?;
+    }
+    let (stopping, scheduler) = (app.stopping(), app.scheduler().clone());
+    let commands = scheduler.clone();
+    std::thread::spawn(move || {
+        for command in std::io::stdin().lines().map_while(Result::ok) {
+            let scheduler = commands.clone();
+            std::thread::spawn(move || println!("{command}: {}", obey(&scheduler, &command)));
+        }
+    });
+    let job = scheduler.job("job");
+    println!("ready");
+    futures_executor::block_on(stopping);
+    last.note("stopping");
+    app.shutdown_blocking()?;
+    last.note(&format!(
+        "unrun {}",
+        job.status().skips + job.status().misses
+    ));
+    Ok(())
+}

@@ -1,0 +1,101 @@
+//! Jobs that run once across replicas.
+//!
+//! `one_replica` and `replicas` are one suite, which runs on each store with real processes. The
+//! servers are Debian's, so those tests are ignored unless asked for:
+//!
+//! ```sh
+//! apt-get install postgresql pgbouncer redis-server faketime openssl
+//! cargo test -p tests --features postgres,redis --test cluster -- --include-ignored
+//! ```
+#![cfg(target_os = "linux")]
+#![cfg_attr(
+    not(all(feature = "postgres", feature = "redis")),
+    allow(dead_code, reason = "the rest of the suite needs a server")
+)]
+
+mod fleet;
+mod one_replica;
+mod outages;
+mod relay;
+mod replicas;
+mod servers;
+mod start_up;
+mod tls;
+mod virtual_clock;
+
+macro_rules! cases {
+    ($kind:ident, $attributes:tt, $($module:ident::{$($case:ident),+ $(,)?}),+) => {
+        $($(cases!(@one $kind, $attributes, $module, $case);)+)+
+    };
+    (@one $kind:ident, [$(#[$attribute:meta])*], $module:ident, $case:ident) => {
+        #[test]
+        $(#[$attribute])*
+        fn $case() {
+            crate::$module::$case(crate::servers::Kind::$kind);
+        }
+    };
+}
+
+macro_rules! on_any_store {
+    ($kind:ident, $attributes:tt) => {
+        cases!($kind, $attributes, one_replica::{
+            each_tick_is_run_once_or_counted,
+            a_job_ten_leases_long_never_overlaps_itself,
+            a_fixed_delay_counts_from_the_last_end_anywhere,
+            skip_drops_the_ticks_of_a_run_anywhere,
+            a_thousand_jobs_with_any_names_each_run_once,
+        });
+    };
+}
+
+#[cfg(any(feature = "postgres", feature = "redis"))]
+macro_rules! on_a_server {
+    ($kind:ident, $needs:literal $(, $module:ident::$more:tt)*) => {
+        on_any_store!($kind, [#[ignore = $needs]]);
+        cases!($kind, [#[ignore = $needs]], replicas::{
+            clocks_five_seconds_apart_change_nothing,
+            a_fast_clock_starts_nothing_early,
+            another_takes_over_from_a_killed_holder,
+            a_frozen_holder_is_cancelled_and_leaves_the_new_lease_alone,
+            a_signalled_holder_keeps_its_lease_to_the_end_and_claims_no_more,
+            run_now_waits_for_the_lease,
+            run_now_is_rejected_under_skip,
+            run_now_gets_its_turn_from_a_job_that_is_always_due,
+            ticks_missed_by_all_are_made_up_once,
+            namespaces_do_not_meet,
+        }, outages::{
+            a_restart_of_the_store_repeats_no_tick,
+            a_silent_store_cancels_the_run_and_stops_no_other_job,
+            a_claim_whose_reply_is_lost_runs_once,
+            tokens_rise_after_the_store_has_lost_its_data,
+            a_newer_format_is_refused,
+            a_wrong_password_is_reported_and_not_shown,
+        } $(, $module::$more)*);
+    };
+}
+
+mod memory {
+    on_any_store!(Memory, []);
+}
+
+#[cfg(feature = "postgres")]
+mod postgres {
+    on_a_server!(Postgres, "needs Debian's postgresql, faketime and openssl",
+        tls::{sslmode_means_what_it_does_in_libpq},
+        outages::{a_locked_table_does_not_use_up_connections});
+}
+
+#[cfg(feature = "postgres")]
+mod pgbouncer {
+    on_a_server!(
+        PgBouncer,
+        "needs Debian's postgresql, pgbouncer and faketime"
+    );
+}
+
+#[cfg(feature = "redis")]
+mod redis {
+    on_a_server!(Redis, "needs Debian's redis-server, faketime and openssl",
+        tls::{rediss_checks_the_certificate},
+        outages::{a_restart_without_persistence_repeats_no_tick});
+}
