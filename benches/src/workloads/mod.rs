@@ -1,5 +1,6 @@
 //! Every benchmark. Each file gives one table.
 
+mod cluster;
 mod compile;
 mod cron;
 mod dashboard;
@@ -22,6 +23,7 @@ pub(crate) fn all() -> Vec<Group> {
         work::group(),
         memory::group(),
         schedules::group(),
+        cluster::group(),
         web::group(),
         dashboard::group(),
         wide::group(),
