@@ -118,7 +118,10 @@ pub(crate) fn a_wrong_password_is_reported_and_not_shown(kind: Kind) {
     let mut fleet = Fleet::new(&server, OFTEN, 0);
     fleet.url = fleet.url.replace(PASSWORD, &format!("{PASSWORD}x"));
     let replica = fleet.start(0);
-    fleet.await_line("authentication failed");
+    fleet.await_line(match kind {
+        Kind::Redis => "WRONGPASS",
+        _ => "authentication failed",
+    });
     // Reading the journal and the output checks them for the password.
     stop([replica]);
     assert!(fleet.starts().is_empty());
