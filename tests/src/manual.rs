@@ -12,6 +12,9 @@ mod configuration {}
 #[doc = include_str!("../../docs/operations.md")]
 mod operations {}
 
+#[doc = include_str!("../../docs/replicas.md")]
+mod replicas {}
+
 #[doc = include_str!("../../docs/scheduling.md")]
 mod scheduling {}
 
