@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use super::entry::call;
 use super::pool::Pool;
-use super::seat::Seat;
 use crate::task::verdict::{ByDisplay, NeverFails};
 use crate::task::{Args, Async, Blocking, Promise, TaskFn, TaskHandle, block_on};
 
@@ -85,23 +84,9 @@ impl Executor {
     /// Resolves when a call would find room. It reserves nothing, so another caller may come first.
     ///
     /// A task of this executor lends its slot to the queue meanwhile, so it cannot wait for itself.
+    /// It goes on once it has the slot back.
     pub async fn ready(&self) {
-        let pool = &self.pool;
-        let is_full =
-            || pool.ledger.in_flight_above(pool.limits().bound() - 1) && !pool.shared.is_closed();
-        while is_full() {
-            let freed = pool.room.watch();
-            if !is_full() {
-                return;
-            }
-            if let Some(seat) = Seat::current_in(pool) {
-                let Some(oldest) = pool.queue.oldest(|_, _, _| true) else {
-                    return;
-                };
-                seat.lend(oldest);
-            }
-            freed.await;
-        }
+        self.pool.ready().await;
     }
 
     /// Blocks this thread until [`ready`](Self::ready) would resolve.

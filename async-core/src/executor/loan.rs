@@ -48,6 +48,10 @@ impl Loan {
         None
     }
 
+    pub(super) fn is_out(&self) -> bool {
+        self.0.lock().out
+    }
+
     pub(super) fn sequel(&self) -> Sequel {
         let mut terms = self.0.lock();
         while let Some(call) = terms.next.pop_front() {

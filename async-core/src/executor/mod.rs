@@ -18,6 +18,7 @@ mod monitor;
 mod names;
 mod pool;
 mod queue;
+mod ready;
 mod reconfigure;
 mod retry;
 mod room;

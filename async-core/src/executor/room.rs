@@ -6,8 +6,8 @@ use tokio::sync::Notify;
 use tokio::sync::futures::Notified;
 
 use crate::sync::Mutex;
-use crate::sync::atomic::AtomicBool;
 use crate::sync::atomic::Ordering::SeqCst;
+use crate::sync::atomic::{AtomicBool, AtomicU64};
 
 #[derive(Default)]
 pub(super) struct Room {
@@ -18,6 +18,16 @@ pub(super) struct Room {
     pub(super) turnstile: tokio::sync::Mutex<()>,
     /// When a caller first found the pool full at this count of ended calls.
     stall: Mutex<Option<(u64, Instant)>>,
+    lenders: AtomicU64,
+}
+
+/// Counts a task that lends its slot while it waits for room.
+pub(super) struct Lender<'a>(&'a AtomicU64);
+
+impl Drop for Lender<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, SeqCst);
+    }
 }
 
 impl Room {
@@ -33,6 +43,13 @@ impl Room {
         if self.wanted.load(SeqCst) && self.wanted.swap(false, SeqCst) {
             self.freed.notify_waiters();
         }
+    }
+
+    /// `None` if there are `most` already.
+    pub(super) fn lender(&self, most: u64) -> Option<Lender<'_>> {
+        let before = self.lenders.fetch_add(1, SeqCst);
+        let lender = Lender(&self.lenders);
+        (before < most).then_some(lender)
     }
 
     /// How long the pool has been seen full with `released` calls ended.

@@ -135,6 +135,11 @@ impl Seat {
         }
     }
 
+    /// Whether a borrower has this seat's slot.
+    pub(super) fn is_lent(&self) -> bool {
+        self.loan.lock().as_ref().is_some_and(|loan| loan.is_out())
+    }
+
     #[inline]
     pub(super) fn take_loan(&self) -> Option<Arc<Loan>> {
         if !self.has_loan.load(Relaxed) {

@@ -117,7 +117,7 @@ impl Shift {
     }
 
     fn find_batch(&mut self, pool: &Arc<Pool>, pace: &mut Pace) -> Option<Arc<Batch>> {
-        self.in_hand = self.in_hand.take().or_else(|| self.next_borrowed());
+        self.in_hand = self.in_hand.take().or_else(|| self.next_borrowed(pool));
         if self.in_hand.is_some() {
             let own = self
                 .in_hand
@@ -155,12 +155,16 @@ impl Shift {
 
     /// With a borrowed slot, gives the lender's next call, or else leaves the slot own or gone.
     #[inline]
-    fn next_borrowed(&mut self) -> Option<Arc<dyn Call>> {
+    fn next_borrowed(&mut self, pool: &Pool) -> Option<Arc<dyn Call>> {
         while let Some(Slot::Borrowed(loan)) = &self.slot {
             self.slot = match loan.sequel() {
                 Sequel::Run(call) => return Some(call),
                 Sequel::Inherit(slot) => Some(slot),
-                Sequel::Returned => None,
+                Sequel::Returned => {
+                    // The lender may be waiting in `ready`.
+                    pool.room.announce();
+                    None
+                }
             };
         }
         None
@@ -202,7 +206,7 @@ impl Shift {
 
     /// Ends a shift that has no worker: its thread was refused, or its runtime has stopped.
     pub(super) fn fail(mut self, pool: &Arc<Pool>, error: &TaskError) {
-        while let Some(call) = self.in_hand.take().or_else(|| self.next_borrowed()) {
+        while let Some(call) = self.in_hand.take().or_else(|| self.next_borrowed(pool)) {
             pool.withdraw(&*call, error.clone());
         }
         let was_searching = self.searching;

@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 
 use async_core::{TaskErrorKind, async_task};
 use futures_util::FutureExt;
-use tests::{PATIENCE, eventually};
+use tests::{Gate, PATIENCE, eventually};
 use tokio::runtime::{Builder, Runtime};
 
-use crate::rig::{Events, Kind, MOMENT, Rig, error, value};
+use crate::rig::{Events, Gauge, Kind, MOMENT, Rig, error, value};
 
 const ONE_PLACE: &str = "core_size = 1, queue_capacity = 0";
 
@@ -74,6 +74,8 @@ for_every_kind!(
     ready_resolves_when_there_is_room,
     ready_keeps_a_tokio_task_within_the_capacity,
     ready_lets_a_task_feed_its_own_single_slot,
+    tasks_that_all_wait_for_room_keep_to_the_slots,
+    ready_does_not_wait_for_a_borrower_while_slots_are_free,
 );
 
 fn blocks_until_there_is_room(kind: Kind, keys: &str) {
@@ -204,6 +206,38 @@ fn ready_lets_a_task_feed_its_own_single_slot(kind: Kind) {
     rig.finish();
     let stats = rig.pool.stats();
     assert_eq!((stats.succeeded, stats.found_full), (501, 0));
+}
+
+fn tasks_that_all_wait_for_room_keep_to_the_slots(kind: Kind) {
+    let rig = Rig::new("core_size = 1, queue_capacity = 200");
+    let gauge = Gauge::default();
+    for _ in 0..=200 {
+        let (gate, pool, gauge) = (rig.gate.clone(), rig.pool.clone(), gauge.clone());
+        kind.call(async move {
+            gate.pass().await;
+            pool.ready().await;
+            gauge.work().await;
+        });
+    }
+    rig.finish();
+    let stats = rig.pool.stats();
+    assert_eq!((stats.succeeded, gauge.most()), (201, 1));
+    assert!(stats.threads < 100, "{} threads", stats.threads);
+}
+
+fn ready_does_not_wait_for_a_borrower_while_slots_are_free(kind: Kind) {
+    let rig = Rig::new("core_size = 2, queue_capacity = 1");
+    rig.occupy(kind, 1);
+    let (pool, inner) = (rig.pool.clone(), Gate::default());
+    let gate = inner.clone();
+    let producer = kind.call(async move {
+        kind.hold(&gate);
+        pool.ready().await;
+        gate.open();
+    });
+    inner.await_arrivals(1);
+    rig.gate.open();
+    value(producer);
 }
 
 #[async_task(executor = "pool")]
