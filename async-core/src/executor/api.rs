@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::entry::call;
 use super::pool::Pool;
 use crate::task::verdict::{ByDisplay, NeverFails};
-use crate::task::{Args, Async, Blocking, Promise, TaskFn, TaskHandle, block_on};
+use crate::task::{Args, Async, Blocking, Host, Promise, TaskFn, TaskHandle, block_on};
 
 static SPAWN: TaskFn = TaskFn::new(|| "Executor::spawn::", "", file!(), line!());
 static SPAWN_BLOCKING: TaskFn = TaskFn::new(|| "Executor::spawn_blocking::", "", file!(), line!());
@@ -91,7 +91,9 @@ impl Executor {
 
     /// Blocks this thread until [`ready`](Self::ready) would resolve.
     pub fn ready_blocking(&self) {
-        block_on(self.ready());
+        if self.pool.is_full() {
+            self.block(&mut || block_on(self.ready()));
+        }
     }
 
     /// A handle that is resolved by hand.

@@ -240,6 +240,16 @@ fn ready_does_not_wait_for_a_borrower_while_slots_are_free(kind: Kind) {
     value(producer);
 }
 
+#[test]
+fn an_async_fn_that_blocks_for_room_finishes_on_one_thread() {
+    let rig = Rig::new("core_size = 1, queue_capacity = 1, async_threads = 1");
+    let pool = rig.pool.clone();
+    value(Kind::Async.call(async move {
+        Kind::Async.call(async {});
+        pool.ready_blocking();
+    }));
+}
+
 #[async_task(executor = "pool")]
 fn echo(number: u32) -> u32 {
     number
