@@ -1,9 +1,10 @@
 //! Carries out the admission of one call.
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::admission::{self, MOST_HELD, Overflow};
+use super::admission::{self, Limits, MOST_HELD, Overflow};
 use super::batch::Batch;
 use super::pool::Refusal;
 use super::seat::{self, Role, Seat};
@@ -132,13 +133,8 @@ impl Executor {
     fn replace_oldest(&self, call: Arc<dyn Call>) {
         let pool = &self.pool;
         loop {
-            // Calls that a waking worker is about to start only pass through the queue.
             let limits = pool.limits();
-            let oldest = pool.queue.oldest(|call, before, behind| {
-                let is_passing = (before as u64) < limits.max && behind as u64 >= limits.capacity;
-                !is_passing && call.header().steering().is_none()
-            });
-            let Some(oldest) = oldest else {
+            let Some(oldest) = self.oldest_waiting(limits) else {
                 if let Some(call) = self.try_again(call, limits.bound()) {
                     self.refuse(&*call, self.full().expected());
                 }
@@ -155,6 +151,24 @@ impl Executor {
                 return;
             }
         }
+    }
+
+    /// Spares a job's run, and the calls that waking workers are about to start.
+    fn oldest_waiting(&self, limits: Limits) -> Option<Arc<dyn Call>> {
+        let spared = Cell::new(false);
+        let oldest_past = |free_slots: u64| {
+            self.pool.queue.oldest(|call, before, behind| {
+                let is_passing = (before as u64) < free_slots && behind as u64 >= limits.capacity;
+                spared.set(spared.get() || is_passing);
+                !is_passing && call.header().steering().is_none()
+            })
+        };
+        let oldest = oldest_past(limits.max);
+        if !spared.get() {
+            return oldest;
+        }
+        // Stale entries may have swollen `behind`, so the slots are worth counting.
+        oldest_past(limits.max.saturating_sub(self.pool.running().len() as u64))
     }
 
     pub(super) fn full(&self) -> TaskError {

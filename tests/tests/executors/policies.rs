@@ -15,6 +15,7 @@ for_every_kind!(
     discard_oldest_makes_way_for_any_caller,
     discard_oldest_keeps_the_newest_in_order,
     discard_oldest_spares_calls_that_have_a_slot,
+    discard_oldest_takes_the_oldest_after_a_cancel,
     discard_oldest_without_a_queue_discards_the_new_call,
 );
 
@@ -92,6 +93,15 @@ fn discard_oldest_spares_calls_that_have_a_slot(kind: Kind) {
         let discarded = Vec::from_iter((0..6).filter(|&call| handles[call].is_done()));
         assert_eq!(discarded, [2, 3], "round {round}");
     }
+}
+
+fn discard_oldest_takes_the_oldest_after_a_cancel(kind: Kind) {
+    let rig = Rig::new("core_size = 1, queue_capacity = 100, rejection = 'discard_oldest'");
+    rig.occupy(kind, 1);
+    let queued = rig.hold(kind, 100);
+    queued[99].cancel();
+    rig.hold(kind, 2);
+    assert_eq!(queued.iter().position(TaskHandle::is_done), Some(0));
 }
 
 fn discard_oldest_without_a_queue_discards_the_new_call(kind: Kind) {
