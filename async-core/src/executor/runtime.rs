@@ -15,6 +15,7 @@ use tokio::task::coop;
 use tokio_util::sync::ReusableBoxFuture;
 
 use super::Executor;
+use super::batch::Batch;
 use super::pool::Pool;
 use super::seat::{Role, Seat, Taken};
 use super::shift::{Order, Shift};
@@ -78,6 +79,13 @@ impl PoolRuntime {
             Err(error) => return Err((order, error)),
         };
         let seat = Seat::take(pool, Role::Worker(Lane::Async));
+        if let Order::Run(call, _) = &order {
+            // The runtime may be blocked, so either this or the closer's sweep must see the call.
+            seat.set_batch(Some(Batch::new(vec![Arc::clone(call)])));
+            if pool.shared.is_closed() && call.header().phase().is_queued() {
+                pool.abandon(&**call);
+            }
+        }
         crate::sync::spawn(
             runtime,
             Worker {

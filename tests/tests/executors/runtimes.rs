@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use async_core::{App, TaskErrorKind};
-use tests::thread_name;
+use tests::{Gate, thread_name};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::runtime::{Handle, Runtime};
@@ -59,6 +59,24 @@ fn a_fn_runs_while_its_executors_async_threads_are_blocked() {
     rig.gate.await_arrivals(1);
     Kind::Async.call(async {});
     assert_eq!(value(Kind::Plain.call(async { 7 })), 7);
+}
+
+#[test]
+fn a_shutdown_that_gives_up_cancels_a_call_that_waits_for_a_blocked_runtime() {
+    let config = "executors.pool.async_threads = 1\nshutdown.timeout = '1ms'";
+    let app = App::builder().config_str(config).on_failure(|_| {});
+    let (app, gate) = (app.start_test().unwrap(), Gate::default());
+    let stuck = gate.clone();
+    Kind::Async.call(async move { stuck.pass_blocking() });
+    gate.await_arrivals(1);
+    let waiting = Kind::Async.call(async {});
+    // The thread that comes for this call finds the other first, and hands it to the runtime.
+    value(Kind::Plain.call(async {}));
+    let message = app.shutdown_blocking().unwrap_err().to_string();
+    let resolved = waiting.is_done();
+    gate.open();
+    assert!(resolved && message.contains("1 queued"), "{message}");
+    assert_eq!(error(waiting), TaskErrorKind::Cancelled);
 }
 
 async fn runtime_of_a_call() -> tokio::runtime::Id {
