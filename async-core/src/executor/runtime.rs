@@ -187,6 +187,10 @@ async fn work(seat: &Seat, shift: &mut Shift) {
     let host = Executor::new(pool);
     let mut pace = *pool.runtime.pace.lock();
     while let Some(batch) = shift.next_batch(seat, &mut pace) {
+        // Calls that come one by one, while this worker spins, leave the queue empty below.
+        if !coop::has_budget_remaining() {
+            coop::consume_budget().await;
+        }
         let mut running = ReusableBoxFuture::new(std::future::ready(()));
         while let Some(call) = shift.next(seat, &batch) {
             call.run(call, &host, Venue::Runtime(&mut running));

@@ -79,6 +79,18 @@ fn a_shutdown_that_gives_up_cancels_a_call_that_waits_for_a_blocked_runtime() {
     assert_eq!(error(waiting), TaskErrorKind::Cancelled);
 }
 
+#[test]
+fn calls_made_one_after_another_do_not_starve_the_runtime() {
+    let rig = Rig::new("async_threads = 1");
+    for _ in 0..50 {
+        // Spawned by a call, so that it waits behind the worker that is running.
+        let other = value(rig.pool.spawn(async { [tokio::spawn(async {})] }));
+        let calls = (0..).take_while(|_| !other[0].is_finished());
+        let calls = calls.map(|_| value(rig.pool.spawn(async {}))).count();
+        assert!(calls < 300, "it waited for {calls} calls");
+    }
+}
+
 async fn runtime_of_a_call() -> tokio::runtime::Id {
     let call = Kind::Async.call(async { Handle::current().id() });
     call.await.unwrap()
