@@ -4,6 +4,8 @@ use std::cell::Cell;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::runtime::Handle;
+
 use super::admission::{self, Limits, MOST_HELD, Overflow};
 use super::batch::Batch;
 use super::pool::Refusal;
@@ -125,7 +127,10 @@ impl Executor {
         let _scope = self.pool.shared.enter();
         let seat = Seat::take(&self.pool, Role::Caller(Seat::current()));
         let _seated = seat.enter();
-        let _runtime = self.pool.runtime.started().map(|runtime| runtime.enter());
+        // The caller's own runtime stays, since it decides whether this thread may block.
+        let has_none = Handle::try_current().is_err_and(|error| error.is_missing_context());
+        let runtime = self.pool.runtime.started().filter(|_| has_none);
+        let _runtime = runtime.map(Handle::enter);
         seat.set_batch(Some(Batch::new(vec![Arc::clone(&call)])));
         call.run(&call, self, Venue::Caller);
     }

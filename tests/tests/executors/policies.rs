@@ -142,6 +142,13 @@ fn a_fn_that_its_caller_runs_has_a_runtime() {
     assert_eq!(value(spawned), 7);
 }
 
+#[tokio::test]
+async fn a_fn_that_its_caller_runs_keeps_the_callers_runtime() {
+    let (_rig, _queued) = full(Kind::Plain, "caller_runs");
+    let seen = Kind::Plain.call(async { tokio::runtime::Handle::current().id() });
+    assert_eq!(value(seen), tokio::runtime::Handle::current().id());
+}
+
 #[test]
 fn an_executors_own_task_gets_the_policy_too() {
     for (policy, expected) in [
