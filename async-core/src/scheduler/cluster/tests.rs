@@ -20,10 +20,15 @@ struct Node {
     run: Option<(i64, Nanos)>,
 }
 
-/// Gives each start's tick, the ticks that it stands in for, and its token. `faults` is the chance
-/// in a hundred that an exchange fails.
-fn simulate(seed: u64, faults: u8) -> Vec<(Nanos, u64, u64)> {
-    let mut dice = fastrand::Rng::with_seed(seed);
+fn replica() -> Replica {
+    Replica {
+        name: "any".into(),
+        lease: SECOND,
+        refresh: SECOND,
+    }
+}
+
+fn ask(seat: &mut Seat, now: Now) -> Option<Ask> {
     let schedules = [Schedule {
         cadence: Cadence::Rate(duration(PERIOD)),
         zone: Zone::UTC,
@@ -43,12 +48,21 @@ fn simulate(seed: u64, faults: u8) -> Vec<(Nanos, u64, u64)> {
         manual: false,
         news: true,
     };
-    let replica = Replica {
-        name: "any".into(),
-        lease: SECOND,
-        refresh: SECOND,
-    };
-    let (mut store, mut calendar) = (Memory::default(), Calendar::default());
+    match seat.step(&replica(), rules, wants, now, &mut Calendar::default()) {
+        Step::Ask(write) => Some(Ask {
+            job: "job".into(),
+            write,
+        }),
+        Step::Wait(_) => None,
+    }
+}
+
+/// Gives each start's tick, the ticks that it stands in for, and its token. `faults` is the chance
+/// in a hundred that an exchange fails.
+fn simulate(seed: u64, faults: u8) -> Vec<(Nanos, u64, u64)> {
+    let mut dice = fastrand::Rng::with_seed(seed);
+    let replica = replica();
+    let mut store = Memory::default();
     let mut nodes: [Node; 3] = Default::default();
     let (mut starts, mut delayed) = (Vec::new(), Vec::new());
     for mono in (0..2000).map(|step| step * STEP) {
@@ -72,12 +86,8 @@ fn simulate(seed: u64, faults: u8) -> Vec<(Nanos, u64, u64)> {
             wall: now.wall + dice.i128(0..STEP * 2),
             ..now
         };
-        let Step::Ask(write) = seat.step(&replica, rules, wants, guess, &mut calendar) else {
+        let Some(ask) = ask(seat, guess) else {
             continue;
-        };
-        let ask = Ask {
-            job: "job".into(),
-            write,
         };
         if dice.u8(..100) < faults {
             delayed.extend(dice.bool().then_some(ask));
@@ -116,4 +126,36 @@ fn no_fault_repeats_a_tick_or_overlaps_a_run() {
             );
         }
     }
+}
+
+/// Has the seat do all that it wants at one moment, with runs that end at once. Gives their ticks.
+fn settle(seat: &mut Seat, store: &mut Memory, mono: Nanos) -> Vec<Nanos> {
+    let (now, mut ticks) = (
+        Now {
+            mono,
+            wall: ORIGIN + mono,
+        },
+        Vec::new(),
+    );
+    while let Some(ask) = ask(seat, now) {
+        let answer = store.exchange(&[ask], now.wall).answers.remove(0);
+        for event in seat.hear(&replica(), answer, mono, now) {
+            if let Event::Won { claim, .. } = event {
+                seat.end(claim.run);
+                ticks.extend(claim.turn.map(|turn| turn.tick - ORIGIN));
+            }
+        }
+    }
+    ticks
+}
+
+#[test]
+fn a_replica_does_not_repeat_a_tick_that_the_store_has_forgotten() {
+    let (mut store, mut backup) = (Memory::default(), Memory::default());
+    settle(&mut Seat::default(), &mut backup, 0);
+    let mut seat = Seat::default();
+    assert_eq!(settle(&mut seat, &mut store, PERIOD), [PERIOD]);
+    seat.look_again();
+    assert!(settle(&mut seat, &mut backup, PERIOD + STEP).is_empty());
+    assert_eq!(settle(&mut seat, &mut backup, 2 * PERIOD), [2 * PERIOD]);
 }
