@@ -137,10 +137,10 @@ fn count(record: &Record, turn: &Turn) {
     state.history.skips += skips;
     state.history.misses += misses;
     drop(state);
-    if skips + misses > 0 {
-        record.warn_overdue(format_args!(
-            "{skips} tick(s) were skipped for its last run, and no replica was in time for {misses}"
-        ));
+    if skips > 0 {
+        record.warn_overdue(format_args!("its last run outlasted {skips} tick(s)"));
+    } else if misses > 0 {
+        record.warn_overdue(format_args!("no replica was in time for {misses} tick(s)"));
     }
 }
 
