@@ -1,10 +1,12 @@
 //! The dashboard's JSON routes.
 
+use async_core::dashboard::Dashboard;
 use async_core::{App, Overlap, Trigger};
+use axum::Router;
 use serde_json::{Value, json};
 use tests::{Gate, eventually};
 
-use crate::rig::Server;
+use crate::rig::{Server, TOKEN};
 
 #[test]
 fn executors_show_their_load_and_can_be_resized() {
@@ -108,4 +110,24 @@ fn the_failures_are_bounded_and_still_reach_the_handler() {
     assert_eq!([&recent["total"], &failures[0]["number"]], [60, 60]);
     assert_eq!(failures.len(), 50);
     assert_eq!(failures[0]["cause"], "夜".repeat(666) + "…");
+}
+
+#[test]
+fn it_answers_under_a_prefix_with_a_parameter_and_after_the_shutdown() {
+    let app = App::builder().start_test().unwrap();
+    app.schedule("sweep", Trigger::cron("@daily"), || ())
+        .unwrap();
+    let dashboard = Dashboard::with_token(&app, TOKEN).unwrap().controls(true);
+    let inner = dashboard.at("/{tenant}/ops/");
+    let mut server = Server::new(Router::new().nest("/admin", inner));
+    server.origin += "/admin/acme";
+    assert!(server.get("").text.contains("<html"));
+    assert_eq!(server.get("api/jobs").json()["total"], 1);
+
+    app.shutdown_blocking().unwrap();
+    for route in ["api/process", "api/executors", "api/jobs", "metrics"] {
+        assert_eq!(server.get(route).status, 200, "{route}");
+    }
+    let run = server.post("api/jobs/run", json!({"name": "sweep"}));
+    assert_eq!(run.status, 404);
 }
