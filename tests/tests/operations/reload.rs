@@ -175,3 +175,12 @@ fn resizing_up_and_down_under_load_loses_no_call() {
     app.shutdown_blocking().unwrap();
     assert_eq!((ran.load(SeqCst), mail.stats().succeeded), (made, made));
 }
+
+#[test]
+fn a_tool_may_trim_the_blank_end_of_the_file() {
+    let folder = Folder::with(&format!("{SMALL}\n"));
+    let app = folder.start(&[]);
+    folder.save(SMALL.replace("= 2", "= 3").trim_end());
+    app.reload().unwrap();
+    assert_eq!(app.executor("mail").settings().core_size, 3);
+}

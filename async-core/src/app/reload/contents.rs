@@ -59,7 +59,8 @@ fn text(path: &Path) -> Option<String> {
 fn looks_cut(old: &str, new: &str) -> bool {
     let lost_newline = old.ends_with('\n') && !new.is_empty() && !new.ends_with('\n');
     let has_grown = new.lines().count() > old.lines().count();
-    lost_newline && !has_grown && new.lines().last() != old.lines().last()
+    let [old_end, new_end] = [old, new].map(|text| text.trim_end().lines().last());
+    lost_newline && !has_grown && new_end != old_end
 }
 
 #[cfg(test)]
@@ -72,6 +73,7 @@ mod tests {
             ("a = 16\nb = 25\n", "a = 32\nb = 2", true),
             ("a = 16\nb = 2\n", "a = 1\n", false),
             ("a = 16\nb = 2\n", "a = 1\nb = 2", false),
+            ("a = 16\nb = 2 \n\n", "a = 1\nb = 2", false),
             ("a = 16\n", "a = 16\nb = 2", false),
             ("a = 16", "a = 1", false),
         ] {
