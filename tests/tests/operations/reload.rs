@@ -184,3 +184,26 @@ fn a_tool_may_trim_the_blank_end_of_the_file() {
     app.reload().unwrap();
     assert_eq!(app.executor("mail").settings().core_size, 3);
 }
+
+#[test]
+#[cfg(unix)]
+fn a_reload_that_the_shutdown_overtakes_changes_nothing() {
+    use std::io::Write;
+
+    let folder = Folder::with(SMALL);
+    let app = folder.start(&[]);
+    let (reloader, mail) = (app.reloader(), app.executor("mail"));
+    // A pipe holds the reload in its read.
+    let path = folder.path("app.toml");
+    std::fs::remove_file(&path).unwrap();
+    let made = std::process::Command::new("mkfifo").arg(&path).status();
+    assert!(made.unwrap().success());
+    let reload = thread::spawn(move || reloader.reload());
+    let mut pipe = std::fs::File::create(path).unwrap();
+    app.shutdown_blocking().unwrap();
+    write!(pipe, "{}", SMALL.replace("= 2", "= 3")).unwrap();
+    drop(pipe);
+    let error = reload.join().unwrap().unwrap_err().to_string();
+    assert!(error.contains("the app is stopping"), "{error}");
+    assert_eq!(mail.settings().core_size, 2);
+}

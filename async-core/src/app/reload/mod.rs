@@ -9,8 +9,6 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use async_calendar::words::fold;
@@ -39,7 +37,8 @@ struct Shared {
     applied: Mutex<Applied>,
     /// Apart from `applied`, so that a reload which is stuck in a read cannot hold up the drain.
     shutdown_timeout: Mutex<Option<Duration>>,
-    stopped: AtomicBool,
+    /// Held from the end of a reload's reading, so that a stop comes wholly before or after the rest.
+    stopped: Mutex<bool>,
 }
 
 /// What the start fixed for good.
@@ -88,7 +87,7 @@ impl Reloader {
             executors,
             scheduler,
             applied: Mutex::new(applied),
-            stopped: AtomicBool::new(false),
+            stopped: Mutex::new(false),
         }))
     }
 
@@ -103,13 +102,12 @@ impl Reloader {
 
     /// Reloads, provided that the files still hold `contents`, and logs the result.
     fn reload_from(&self, contents: Contents) -> Result<Reloaded, ReloadError> {
-        // Not logged: a watch that meets the shutdown is no fault.
-        if self.0.stopped.load(SeqCst) {
+        let mut problems = Problems::default();
+        let Some(reloaded) = self.0.attempt(contents, &mut problems) else {
+            // Not logged: a watch that meets the shutdown is no fault.
             let problem = Problem::new(None, "the app is stopping");
             return Err(ReloadError(problem.into()));
-        }
-        let mut problems = Problems::default();
-        let reloaded = self.0.attempt(contents, &mut problems);
+        };
         let result = problems.into_result().map(|()| reloaded);
         let result = result.map_err(ReloadError);
         match &result {
@@ -121,7 +119,7 @@ impl Reloader {
     }
 
     pub(super) fn stop(&self) {
-        self.0.stopped.store(true, SeqCst);
+        *self.0.stopped.lock() = true;
     }
 
     pub(super) fn shutdown_timeout(&self) -> Option<Duration> {
@@ -138,14 +136,18 @@ impl Reloader {
 }
 
 impl Shared {
-    /// Changes nothing unless `problems` stays empty.
-    fn attempt(&self, contents: Contents, problems: &mut Problems) -> Reloaded {
+    /// Changes nothing unless `problems` stays empty. Gives `None` if the app is stopping.
+    fn attempt(&self, contents: Contents, problems: &mut Problems) -> Option<Reloaded> {
         let mut applied = self.applied.lock();
         let config = applied.config.reread(problems);
         let mut reloaded = Reloaded::new(config.clone());
         contents.check_whole(&applied.contents, problems);
+        let stopped = self.stopped.lock();
+        if *stopped {
+            return None;
+        }
         if !problems.is_empty() {
-            return reloaded;
+            return Some(reloaded);
         }
 
         let settings = config.settings(problems);
@@ -177,7 +179,7 @@ impl Shared {
         // The last check and the first change: nothing after it can fail.
         let jobs = self.scheduler.reload(&config, &settings, problems);
         if !problems.is_empty() {
-            return reloaded;
+            return Some(reloaded);
         }
 
         for (executor, change) in changes {
@@ -196,7 +198,7 @@ impl Shared {
             contents,
             keys,
         };
-        reloaded
+        Some(reloaded)
     }
 
     /// The differences from the start that a running app cannot follow, apart from executors' keys.
