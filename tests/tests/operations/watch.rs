@@ -145,3 +145,23 @@ fn a_save_between_loading_and_starting_is_not_missed() {
     let executor = app.executor("default");
     eventually("it is applied", || executor.settings().core_size == 2);
 }
+
+#[test]
+fn a_file_that_is_renamed_into_place_is_whole_without_its_final_newline() {
+    let ending_in = |size| format!("reload.watch = true\nexecutors.default.core_size = {size}");
+    let folder = Folder::with(&(ending_in(1) + "\n"));
+    let mut process = folder.run(&[]);
+    let rename = |text: String| {
+        fs::write(folder.path("app.toml.tmp"), text).unwrap();
+        fs::rename(folder.path("app.toml.tmp"), folder.path("app.toml")).unwrap();
+    };
+    rename(ending_in(2));
+    let line = process.await_line("reloaded");
+    assert!(line.contains("core_size 1 -> 2;"), "{line}");
+
+    // That says nothing of a later write in place.
+    rename(ending_in(32) + "\n");
+    process.await_line("core_size 2 -> 32;");
+    folder.save(&ending_in(3));
+    process.await_line("ends in the middle of a line");
+}

@@ -1,6 +1,6 @@
 //! The files' text, to tell one that is half-written although it parses.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -10,24 +10,31 @@ use crate::config::{Problem, Problems};
 /// Past this, the parser refuses a file anyway.
 const MOST_BYTES: u64 = 2 << 20;
 
-/// A file that cannot be read has no text.
 #[derive(PartialEq)]
-pub(super) struct Contents(BTreeMap<PathBuf, Option<String>>);
+pub(super) struct Contents {
+    /// A file that cannot be read has no text.
+    texts: BTreeMap<PathBuf, Option<String>>,
+    /// The files that are known to be whole, however they look.
+    pub(super) whole: BTreeSet<PathBuf>,
+}
 
 impl Contents {
     pub(super) fn read(files: &[PathBuf]) -> Self {
-        Self(files.iter().map(|it| (it.clone(), text(it))).collect())
+        Self {
+            texts: files.iter().map(|it| (it.clone(), text(it))).collect(),
+            whole: BTreeSet::new(),
+        }
     }
 
     /// Call it after the files have been parsed, so that it can vouch for what the parser saw.
     pub(super) fn check_whole(&self, before: &Self, problems: &mut Problems) {
-        for (path, seen) in &self.0 {
+        for (path, seen) in &self.texts {
             if text(path) != *seen {
                 let message = format!("{} changed while it was being read", path.display());
                 problems.push(Problem::new(None, message).fix("reload once it is written"));
             }
         }
-        for (path, old, new) in self.pairs(before) {
+        for (path, old, new) in self.in_doubt(before) {
             if looks_cut(old, new) {
                 let message = format!("{} ends in the middle of a line", path.display());
                 let fix = "it looks half-written; if it is whole, end it with a newline";
@@ -38,12 +45,24 @@ impl Contents {
 
     /// Whether a file has fewer lines, as it does between two steps of a script that writes it.
     pub(super) fn has_shrunk(&self, before: &Self) -> bool {
-        (self.pairs(before)).any(|(_, old, new)| new.lines().count() < old.lines().count())
+        (self.in_doubt(before)).any(|(_, old, new)| new.lines().count() < old.lines().count())
     }
 
-    fn pairs<'a>(&'a self, before: &'a Self) -> impl Iterator<Item = (&'a Path, &'a str, &'a str)> {
-        self.0.iter().filter_map(|(path, new)| {
-            Some((&**path, before.0.get(path)?.as_deref()?, new.as_deref()?))
+    /// The path, old text and new text of each file that may be half-written.
+    fn in_doubt<'a>(
+        &'a self,
+        before: &'a Self,
+    ) -> impl Iterator<Item = (&'a Path, &'a str, &'a str)> {
+        let texts = self
+            .texts
+            .iter()
+            .filter(|(path, _)| !self.whole.contains(*path));
+        texts.filter_map(|(path, new)| {
+            Some((
+                &**path,
+                before.texts.get(path)?.as_deref()?,
+                new.as_deref()?,
+            ))
         })
     }
 }

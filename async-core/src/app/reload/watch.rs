@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use notify::event::{AccessKind, AccessMode, ModifyKind};
+use notify::event::{AccessKind, AccessMode, ModifyKind, RenameMode};
 use notify::{Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
 use super::Reloader;
@@ -67,6 +67,7 @@ impl Watch {
             entries: Vec::new(),
             watched: BTreeSet::new(),
             open: BTreeSet::new(),
+            renamed: BTreeSet::new(),
         };
         lookout.aim()?;
         let (gate, opened) = mpsc::channel();
@@ -107,6 +108,8 @@ struct Lookout {
     watched: BTreeSet<PathBuf>,
     /// The files that a writer has changed and not yet closed.
     open: BTreeSet<PathBuf>,
+    /// The config files that came by a rename, and so in one piece, and have not been written since.
+    renamed: BTreeSet<PathBuf>,
 }
 
 impl Lookout {
@@ -118,7 +121,8 @@ impl Lookout {
                 self.await_writer()?;
                 continue;
             }
-            let contents = self.reloader.contents();
+            let mut contents = self.reloader.contents();
+            contents.whole.clone_from(&self.renamed);
             let has_shrunk = contents.has_shrunk(&self.reloader.0.applied.lock().contents);
             // Also leaves time for word of a write that was under way during that read.
             if !self.stirs(Some(if has_shrunk { QUIET_IF_SHRUNK } else { QUIET }))? {
@@ -159,12 +163,14 @@ impl Lookout {
     /// Whether `event` concerns the files.
     fn note(&mut self, event: &Event) -> bool {
         if event.need_rescan() {
+            self.renamed.clear();
             self.forget(Path::new(""));
             return true;
         }
         let on_trail = |path: &&PathBuf| self.entries.iter().any(|entry| entry.starts_with(path));
         let paths = Vec::from_iter(event.paths.iter().filter(on_trail));
         for &path in &paths {
+            self.note_renames(event.kind, path);
             match event.kind {
                 EventKind::Modify(ModifyKind::Data(_)) if SEES_CLOSE && path.is_file() => {
                     self.open.insert(path.clone());
@@ -179,6 +185,20 @@ impl Lookout {
             }
         }
         !paths.is_empty()
+    }
+
+    fn note_renames(&mut self, kind: EventKind, path: &Path) {
+        let leads_through = |file: &PathBuf| trail(file).iter().any(|it| it.starts_with(path));
+        match kind {
+            EventKind::Modify(ModifyKind::Name(RenameMode::To)) => {
+                let files = self.reloader.files();
+                self.renamed.extend(files.into_iter().filter(leads_through));
+            }
+            EventKind::Create(_) | EventKind::Modify(ModifyKind::Data(_) | ModifyKind::Any) => {
+                self.renamed.retain(|file| !leads_through(file));
+            }
+            _ => {}
+        }
     }
 
     /// What was at or under `path` has been replaced, and a watch would stay with the old one.
