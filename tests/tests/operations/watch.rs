@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::Write;
 use std::os::unix::fs::symlink;
+use std::process::Command;
 
 use async_core::{App, Config};
 use tests::{Process, eventually};
@@ -164,4 +165,20 @@ fn a_file_that_is_renamed_into_place_is_whole_without_its_final_newline() {
     process.await_line("core_size 2 -> 32;");
     folder.save(&ending_in(3));
     process.await_line("ends in the middle of a line");
+}
+
+#[test]
+#[ignore = "needs unshare, and leave to make a user namespace"]
+fn a_system_with_no_watches_left() {
+    for limit in ["max_inotify_watches", "max_inotify_instances"] {
+        let folder = Folder::with(&sized(1));
+        // The limit is that of the new namespace alone.
+        let script = format!("echo 0 > /proc/sys/user/{limit} && exec \"$0\"");
+        let mut command = Command::new("unshare");
+        command.args(["--user", "--map-root-user", "sh", "-c", &script]);
+        command.arg(env!("CARGO_BIN_EXE_operations"));
+        let mut process = Process::spawn(command.current_dir(folder.path("")));
+        process.await_line("is read every second");
+        follows(process, |size| folder.save(&sized(size)));
+    }
 }

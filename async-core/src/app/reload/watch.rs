@@ -10,16 +10,19 @@ use notify::event::{AccessKind, AccessMode, ModifyKind, RenameMode};
 use notify::{Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
 use super::Reloader;
+use super::contents::Contents;
 use super::trail::trail;
 use crate::config::Problem;
 use crate::log;
 
 /// How long the files must be left alone, before and after they are read.
 const QUIET: Duration = Duration::from_millis(100);
-/// The same, for a file that has lost lines.
-const QUIET_IF_SHRUNK: Duration = Duration::from_secs(2);
+/// The same, for a file that has lost lines or is polled.
+const QUIET_IF_IN_DOUBT: Duration = Duration::from_secs(2);
 /// How long a writer may pause with the file open before the log says so.
 const SLOW_WRITER: Duration = Duration::from_secs(2);
+/// How often the files are read when the system cannot watch them.
+const POLL: Duration = Duration::from_secs(1);
 /// Whether the system tells when a writer closes a file.
 const SEES_CLOSE: bool = cfg!(any(target_os = "linux", target_os = "android"));
 
@@ -44,14 +47,6 @@ impl Watch {
         if reloader.files().is_empty() {
             log::warn!("`watch` is on in [reload], but the configuration is not from a file");
         }
-        Self::try_new(reloader).map_err(|error| {
-            Problem::new(None, format!("the config file cannot be watched: {error}")).fix(
-                "if the system's limit on watches is reached, raise it; or set `watch = false`",
-            )
-        })
-    }
-
-    fn try_new(reloader: Reloader) -> notify::Result<Self> {
         let (sender, messages) = mpsc::channel();
         let events = sender.clone();
         // Without opens and read-only closes, which our own reads cause.
@@ -59,17 +54,22 @@ impl Watch {
         let watcher = RecommendedWatcher::new(
             move |event| _ = events.send(Message::Seen(event)),
             notify::Config::default().with_event_kinds(kinds),
-        )?;
+        );
         let mut lookout = Lookout {
             reloader,
-            watcher,
+            watcher: None,
+            polled: None,
             messages,
             entries: Vec::new(),
             watched: BTreeSet::new(),
             open: BTreeSet::new(),
             renamed: BTreeSet::new(),
         };
-        lookout.aim()?;
+        match watcher {
+            Ok(watcher) => lookout.watcher = Some(watcher),
+            Err(error) => lookout.resort_to_polling(&error),
+        }
+        lookout.follow();
         let (gate, opened) = mpsc::channel();
         let thread = thread::Builder::new().name("async-core-watch".into());
         let thread = thread.spawn(move || {
@@ -78,6 +78,12 @@ impl Watch {
             drop(lookout.watcher);
             // Its thread cannot be joined, but drops the last sender as it ends.
             while lookout.messages.recv().is_ok() {}
+        });
+        let thread = thread.map_err(|error| {
+            Problem::new(
+                None,
+                format!("the thread that watches the config file could not start: {error}"),
+            )
         })?;
         Ok(Self {
             sender: Some(sender),
@@ -101,7 +107,10 @@ impl Drop for Watch {
 
 struct Lookout {
     reloader: Reloader,
-    watcher: RecommendedWatcher,
+    /// `None` once the system has refused a watch.
+    watcher: Option<RecommendedWatcher>,
+    /// From then on, what the files held at the last look.
+    polled: Option<Contents>,
     messages: Receiver<Message>,
     /// The trails of all the files.
     entries: Vec<PathBuf>,
@@ -124,8 +133,13 @@ impl Lookout {
             let mut contents = self.reloader.contents();
             contents.whole.clone_from(&self.renamed);
             let has_shrunk = contents.has_shrunk(&self.reloader.0.applied.lock().contents);
+            let is_in_doubt = has_shrunk || self.polled.is_some();
             // Also leaves time for word of a write that was under way during that read.
-            if !self.stirs(Some(if has_shrunk { QUIET_IF_SHRUNK } else { QUIET }))? {
+            if !self.stirs(Some(if is_in_doubt {
+                QUIET_IF_IN_DOUBT
+            } else {
+                QUIET
+            }))? {
                 _ = self.reloader.reload_from(contents);
                 self.follow();
                 self.stirs(None)?;
@@ -150,7 +164,14 @@ impl Lookout {
         let began = Instant::now();
         loop {
             let left = within.map_or(Duration::MAX, |it| it.saturating_sub(began.elapsed()));
-            match self.messages.recv_timeout(left) {
+            let wait = if self.polled.is_some() {
+                left.min(POLL)
+            } else {
+                left
+            };
+            match self.messages.recv_timeout(wait) {
+                Err(RecvTimeoutError::Timeout) if self.poll() => return Ok(true),
+                Err(RecvTimeoutError::Timeout) if wait < left => {}
                 Err(RecvTimeoutError::Timeout) => return Ok(false),
                 Err(RecvTimeoutError::Disconnected) | Ok(Message::Stop) => return Err(Stopped),
                 Ok(Message::Seen(Err(error))) => log::warn!("watching the config file: {error}"),
@@ -158,6 +179,27 @@ impl Lookout {
                 Ok(Message::Seen(Ok(_))) => {}
             }
         }
+    }
+
+    /// Whether the files are polled, and have changed since the last look.
+    fn poll(&mut self) -> bool {
+        self.polled.as_mut().is_some_and(|last| {
+            let before = std::mem::replace(last, self.reloader.contents());
+            *last != before
+        })
+    }
+
+    /// Other programs can use up the system's watches, which must not keep the app from starting.
+    fn resort_to_polling(&mut self, error: &notify::Error) {
+        log::warn!(
+            "the config file cannot be watched, so it is read every second: {error}; \
+             on Linux, raise fs.inotify.max_user_watches or max_user_instances"
+        );
+        self.watcher = None;
+        self.polled = Some(self.reloader.contents());
+        self.entries.clear();
+        self.open.clear();
+        self.renamed.clear();
     }
 
     /// Whether `event` concerns the files.
@@ -205,19 +247,22 @@ impl Lookout {
     fn forget(&mut self, path: &Path) {
         self.open.retain(|file| !file.starts_with(path));
         for stale in self.watched.extract_if(.., |it| it.starts_with(path)) {
-            _ = self.watcher.unwatch(&stale);
+            _ = self.watcher.as_mut().map(|it| it.unwatch(&stale));
         }
         self.follow();
     }
 
     fn follow(&mut self) {
         if let Err(error) = self.aim() {
-            log::error!("the config file is no longer watched in full: {error}");
+            self.resort_to_polling(&error);
         }
     }
 
     /// Moves the watches to where the paths now lead, until they stand still.
     fn aim(&mut self) -> notify::Result<()> {
+        let Some(watcher) = &mut self.watcher else {
+            return Ok(());
+        };
         let files = self.reloader.files();
         let trails = || Vec::from_iter(files.iter().flat_map(|file| trail(file)));
         loop {
@@ -228,10 +273,10 @@ impl Lookout {
             let plain = (self.entries.iter()).filter(|it| it.is_file() && !it.is_symlink());
             let wanted: BTreeSet<_> = folders.map(Path::to_owned).chain(plain.cloned()).collect();
             for stale in self.watched.extract_if(.., |it| !wanted.contains(it)) {
-                _ = self.watcher.unwatch(&stale);
+                _ = watcher.unwatch(&stale);
             }
             for path in &wanted - &self.watched {
-                match self.watcher.watch(&path, RecursiveMode::NonRecursive) {
+                match watcher.watch(&path, RecursiveMode::NonRecursive) {
                     Ok(()) => _ = self.watched.insert(path),
                     Err(error) if matches!(error.kind, notify::ErrorKind::PathNotFound) => {}
                     Err(error) => return Err(error),
