@@ -105,8 +105,7 @@ impl AppBuilder {
         // meet in the process's recorder.
         #[cfg(feature = "metrics")]
         if mode == Mode::Process {
-            let publisher =
-                crate::metrics::Publisher::start(Arc::clone(&executors), scheduler.clone());
+            let publisher = crate::metrics::Publisher::start(&executors, scheduler.clone());
             values.insert(Arc::new(publisher));
         }
         let reloader = Reloader::new(started, applied, Arc::clone(&executors), scheduler.clone());

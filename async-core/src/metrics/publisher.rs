@@ -10,11 +10,9 @@ use super::series::{self, Snapshot};
 use crate::executor::Executors;
 use crate::sync::Mutex;
 use crate::unwind::contain;
-use crate::{Job, Scheduler};
+use crate::{Executor, Job, Scheduler};
 
 const PERIOD: Duration = Duration::from_secs(1);
-/// A round is followed by a rest this many times as long, so that very many jobs cost little.
-const REST: u32 = 50;
 /// Jobs between two turns of the service runtime's timers.
 const BATCH: usize = 32;
 
@@ -22,7 +20,7 @@ const BATCH: usize = 32;
 pub(crate) struct Publisher(Arc<Sources>);
 
 struct Sources {
-    executors: Arc<Executors>,
+    executors: Vec<Executor>,
     scheduler: Scheduler,
     sent: Mutex<Sent>,
 }
@@ -30,7 +28,7 @@ struct Sources {
 /// What the recorder has been told, by name.
 #[derive(Default)]
 struct Sent {
-    is_described: bool,
+    to: Option<Identity>,
     executors: HashMap<String, Snapshot>,
     jobs: HashMap<String, Snapshot>,
     /// Nothing may follow the final values.
@@ -38,13 +36,13 @@ struct Sent {
 }
 
 impl Publisher {
-    pub(crate) fn start(executors: Arc<Executors>, scheduler: Scheduler) -> Self {
+    pub(crate) fn start(executors: &Executors, scheduler: Scheduler) -> Self {
         let sources = Arc::new(Sources {
-            executors,
+            executors: executors.iter().cloned().collect(),
             scheduler,
             sent: Mutex::default(),
         });
-        let service = sources.executors.service();
+        let service = executors.service();
         service.spawn(keep_publishing(Arc::downgrade(&sources)));
         Self(sources)
     }
@@ -61,40 +59,61 @@ impl Drop for Publisher {
 }
 
 async fn keep_publishing(sources: Weak<Sources>) {
-    let mut rest = PERIOD / 10;
-    loop {
-        tokio::time::sleep(rest).await;
-        let Some(sources) = sources.upgrade() else {
-            return;
-        };
-        if metrics::with_recorder(is_placeholder) {
-            rest = PERIOD;
-            continue;
+    tokio::time::sleep(PERIOD / 10).await;
+    let mut due = Instant::now();
+    while let Some(sources) = sources.upgrade() {
+        let (began, recorder) = (Instant::now(), metrics::with_recorder(Identity::of));
+        if began >= due || sources.sent.lock().to != Some(recorder) {
+            sources.publish(|sent, recorder| sent.overview(&sources, recorder));
+            for jobs in sources.scheduler.jobs().chunks(BATCH) {
+                tokio::task::yield_now().await;
+                sources.publish(|sent, recorder| sent.jobs(jobs, recorder));
+            }
+            due = began + recorder.rest_after(began.elapsed());
         }
-        let began = Instant::now();
-        sources.publish(|sent, recorder| sent.overview(&sources, recorder));
-        for jobs in sources.scheduler.jobs().chunks(BATCH) {
-            tokio::task::yield_now().await;
-            sources.publish(|sent, recorder| sent.jobs(jobs, recorder));
-        }
-        rest = (began.elapsed() * REST).clamp(PERIOD, 15 * PERIOD);
+        drop(sources);
+        tokio::time::sleep(PERIOD).await;
     }
 }
 
-/// Whether no recorder is installed, which `metrics` has no call for. Its placeholder is a static
-/// without a size. A user's recorder is boxed, so if it has no size its address is its alignment.
-fn is_placeholder(recorder: &dyn Recorder) -> bool {
-    size_of_val(recorder) == 0 && std::ptr::from_ref(recorder).addr() != align_of_val(recorder)
+/// Tells one recorder from the next. `metrics` does not say whether one is installed: until then it
+/// lends out one that ignores everything, which is published to like any other.
+#[derive(Clone, Copy, PartialEq)]
+struct Identity {
+    address: usize,
+    size: usize,
+}
+
+impl Identity {
+    fn of(recorder: &dyn Recorder) -> Self {
+        Self {
+            address: std::ptr::from_ref(recorder).addr(),
+            size: size_of_val(recorder),
+        }
+    }
+
+    /// Keeps the cost of very many jobs to 2% of a core, or to 0.1% if the recorder has no fields
+    /// and so is most likely that stand-in.
+    fn rest_after(self, round: Duration) -> Duration {
+        match self.size {
+            0 => round * 1000,
+            _ => (round * 50).min(14 * PERIOD),
+        }
+    }
 }
 
 impl Sources {
     fn publish(&self, step: impl FnOnce(&mut Sent, &dyn Recorder)) {
         let publish = |recorder: &dyn Recorder| {
-            let mut sent = self.sent.lock();
-            if sent.is_final || is_placeholder(recorder) {
+            let (mut sent, to) = (self.sent.lock(), Some(Identity::of(recorder)));
+            if sent.is_final {
                 return;
             }
-            if !std::mem::replace(&mut sent.is_described, true) {
+            if sent.to != to {
+                *sent = Sent {
+                    to,
+                    ..Sent::default()
+                };
                 series::describe(recorder);
             }
             step(&mut sent, recorder);
@@ -106,7 +125,7 @@ impl Sources {
 impl Sent {
     /// The executors, and the jobs that have gone.
     fn overview(&mut self, sources: &Sources, recorder: &dyn Recorder) {
-        for executor in sources.executors.iter() {
+        for executor in &sources.executors {
             let snapshot = series::of_executor(executor.name(), executor);
             send(&mut self.executors, executor.name(), snapshot, recorder);
         }
@@ -129,14 +148,53 @@ fn send(sent: &mut HashMap<String, Snapshot>, name: &str, new: Snapshot, recorde
 
 #[cfg(test)]
 mod tests {
-    use metrics::{NoopRecorder, with_recorder};
+    use metrics::{Counter, Gauge, Histogram, Key, KeyName, Metadata, SharedString, Unit};
 
     use super::*;
+    use crate::App;
+
+    thread_local!(static COUNTED: Arc<metrics::atomics::AtomicU64> = Arc::default());
+
+    /// Like the stand-in, a static without fields. It adds up all the counters.
+    struct Adder;
+
+    impl Recorder for Adder {
+        fn describe_counter(&self, _: KeyName, _: Option<Unit>, _: SharedString) {}
+        fn describe_gauge(&self, _: KeyName, _: Option<Unit>, _: SharedString) {}
+        fn describe_histogram(&self, _: KeyName, _: Option<Unit>, _: SharedString) {}
+        fn register_counter(&self, _: &Key, _: &Metadata<'_>) -> Counter {
+            Counter::from_arc(COUNTED.with(Arc::clone))
+        }
+        fn register_gauge(&self, _: &Key, _: &Metadata<'_>) -> Gauge {
+            Gauge::noop()
+        }
+        fn register_histogram(&self, _: &Key, _: &Metadata<'_>) -> Histogram {
+            Histogram::noop()
+        }
+    }
 
     #[test]
-    fn an_installed_recorder_is_no_placeholder_even_without_a_size() {
-        assert!(with_recorder(is_placeholder));
-        metrics::set_global_recorder(NoopRecorder).unwrap();
-        assert!(!with_recorder(is_placeholder));
+    fn a_late_recorder_without_fields_gets_each_count_once() {
+        static ADDER: Adder = Adder;
+        let app = App::builder().start_test().unwrap();
+        app.executor("default")
+            .spawn_blocking(|| ())
+            .wait()
+            .unwrap();
+        app.idle_blocking();
+        let sources = Sources {
+            executors: app.executors(),
+            scheduler: app.scheduler(),
+            sent: Mutex::default(),
+        };
+        let publish = || sources.publish(|sent, recorder| sent.overview(&sources, recorder));
+        publish();
+        for _ in 0..2 {
+            metrics::with_local_recorder(&ADDER, publish);
+        }
+        assert_eq!(
+            COUNTED.with(|it| it.load(std::sync::atomic::Ordering::SeqCst)),
+            1
+        );
     }
 }
