@@ -1,4 +1,48 @@
-//! Spring's `@Async` and `@Scheduled`, for Rust.
+//! Spring's `@Async` and `@Scheduled`, for Rust. One attribute runs a function on a named pool or on
+//! a schedule, `app.toml` sizes the pools, and a shutdown finishes the work that was accepted.
+//!
+//! ```no_run
+//! use async_core::{App, async_task, scheduled};
+//!
+//! #[async_task(executor = "mail")] // a plain `fn` works too, and may block
+//! async fn send(address: String) -> anyhow::Result<()> {
+//!     println!("mail to {address}");
+//!     Ok(())
+//! }
+//!
+//! #[scheduled(cron = "0 0 9 * * MON-FRI")]
+//! fn remind() {
+//!     send("ada@example.com".into()); // returns at once; await its handle for the result
+//! }
+//!
+//! #[tokio::main]
+//! async fn main() -> anyhow::Result<()> {
+//!     let app = App::builder().start()?; // reads app.toml
+//!     Ok(app.run().await?) // until SIGINT or SIGTERM, then drains
+//! }
+//! ```
+//!
+//! Its `app.toml`:
+//!
+//! ```toml
+//! [executors.mail]
+//! core_size = 10
+//! ```
+//!
+//! | To | See |
+//! |---|---|
+//! | Run a function on a pool | [`#[async_task]`](async_task), [`TaskHandle`], [`Executor`] |
+//! | Run it on a schedule | [`#[scheduled]`](scheduled), [`Cron`], [`Job`] |
+//! | Configure, start and stop | [`AppBuilder`], [`App`], [`Config`] |
+//! | Hear of failures | [`AppBuilder::on_failure`] |
+//! | Test, on a virtual clock | [`TestApp`] |
+//!
+//! | Feature, off by default | Adds |
+//! |---|---|
+//! | `web` | Tasks as axum handlers, and long polls |
+//! | `metrics` | Figures of pools and jobs, through the `metrics` crate |
+//! | `dashboard` | A page and an API to watch and tune them |
+//! | `postgres`, `redis` | Jobs that run once across all replicas |
 
 mod app;
 mod config;
@@ -42,7 +86,7 @@ pub use async_calendar::{Cron, Misfire, Overlap, ParseError, Zone, parse_duratio
 ///
 /// | Option | Meaning |
 /// |---|---|
-/// | `executor = "name"` | Defaults to `default`. |
+/// | `executor = "name"` | Defaults to `default`. It may hold `${table.key}` or `${table.key:default}`, read at start-up. |
 /// | `timeout = "5s"` | Counted from the task's start; covers all attempts. |
 /// | `retry(attempts = 3, backoff = "1s")` | Tries again after a returned `Err`. Arguments must be `Clone`. |
 /// | `args(a, b)` | Puts these arguments' `Debug` text in failure reports. |
@@ -93,6 +137,7 @@ pub use async_macros::component;
 /// | `overlap = "…"` | An [`Overlap`] rule: `queue` (the default), `skip` or `allow`. |
 /// | `misfire = "…"` | A [`Misfire`] rule: `once` (the default) or `skip`. |
 /// | `jitter = "5s"` | A random extra delay, up to this long. |
+/// | `cluster` | Once across all replicas that share the store in `[cluster]`. It needs `name`. |
 /// | `name = "…"` | Defaults to `function` or `Type::method`. |
 /// | `executor`, `timeout`, `retry(..)` | As for [`#[async_task]`](async_task). If the function has that too, they go there. |
 /// | `crate = "…"` | For a renamed dependency. |
