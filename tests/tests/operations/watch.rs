@@ -182,3 +182,14 @@ fn a_system_with_no_watches_left() {
         follows(process, |size| folder.save(&sized(size)));
     }
 }
+
+/// Linux tells of that as of a write, and no writer's close follows.
+#[test]
+fn a_copy_that_sets_the_files_time_afterwards() {
+    let folder = Folder::with(&sized(1));
+    follows(folder.run(&[]), |size| {
+        folder.save(&sized(size));
+        let file = File::open(folder.path("app.toml")).unwrap();
+        file.set_modified(std::time::UNIX_EPOCH).unwrap();
+    });
+}

@@ -23,8 +23,6 @@ const QUIET_IF_IN_DOUBT: Duration = Duration::from_secs(2);
 const SLOW_WRITER: Duration = Duration::from_secs(2);
 /// How often the files are read when the system cannot watch them.
 const POLL: Duration = Duration::from_secs(1);
-/// Whether the system tells when a writer closes a file.
-const SEES_CLOSE: bool = cfg!(any(target_os = "linux", target_os = "android"));
 
 enum Message {
     Seen(notify::Result<Event>),
@@ -214,7 +212,7 @@ impl Lookout {
         for &path in &paths {
             self.note_renames(event.kind, path);
             match event.kind {
-                EventKind::Modify(ModifyKind::Data(_)) if SEES_CLOSE && path.is_file() => {
+                EventKind::Modify(ModifyKind::Data(_)) if awaits_close(path) => {
                     self.open.insert(path.clone());
                 }
                 EventKind::Access(AccessKind::Close(AccessMode::Write)) => {
@@ -287,4 +285,17 @@ impl Lookout {
             }
         }
     }
+}
+
+/// Whether word of the writer's close will follow word of a write to `path`. Linux also calls it a
+/// write when a tool sets the time of modification, but only a true one leaves that near the ctime.
+#[cfg(any(target_os = "linux", target_os = "android"))]
+fn awaits_close(path: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    (path.metadata()).is_ok_and(|it| it.is_file() && it.mtime().abs_diff(it.ctime()) <= 1)
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "android")))]
+fn awaits_close(_: &Path) -> bool {
+    false
 }
