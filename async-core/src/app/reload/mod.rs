@@ -1,6 +1,7 @@
 //! Applies the configuration again to a running app, all of it or none.
 
 mod contents;
+mod lookout;
 mod outcome;
 mod trail;
 mod watch;
