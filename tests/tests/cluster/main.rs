@@ -68,6 +68,7 @@ macro_rules! on_a_server {
             a_silent_store_cancels_the_run_and_stops_no_other_job,
             a_claim_whose_reply_is_lost_runs_once,
             tokens_rise_after_the_store_has_lost_its_data,
+            a_store_that_refuses_only_writes_is_reported,
             a_newer_format_is_refused,
             a_wrong_password_is_reported_and_not_shown,
         } $(, $module::$more)*);

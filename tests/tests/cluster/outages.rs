@@ -143,3 +143,18 @@ pub(crate) fn a_locked_table_does_not_use_up_connections(kind: Kind) {
         output(server.client().arg(count)) == "1"
     });
 }
+
+pub(crate) fn a_store_that_refuses_only_writes_is_reported(kind: Kind) {
+    let server = Server::start(kind);
+    let fleet = Fleet::new(&server, OFTEN, 0);
+    let replica = fleet.start(0);
+    fleet.await_starts(1);
+    let sql = "ALTER TABLE async_core_jobs ADD CONSTRAINT is_full CHECK (false) NOT VALID";
+    change(&server, sql, &["CONFIG", "SET", "maxmemory", "1"]);
+    fleet.await_line(WAITS);
+    let sql = "ALTER TABLE async_core_jobs DROP CONSTRAINT is_full";
+    change(&server, sql, &["CONFIG", "SET", "maxmemory", "0"]);
+    fleet.await_starts(fleet.starts().len() + 2);
+    stop([replica]);
+    fleet.assert_in_order();
+}

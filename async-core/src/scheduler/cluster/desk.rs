@@ -25,8 +25,6 @@ pub(super) struct Desk {
     /// The store's time minus the monotonic clock's, once the store has answered.
     offset: Option<Nanos>,
     pub(super) stopped: bool,
-    /// The exchanges that have failed since the last one that did not.
-    pub(super) failures: u32,
 }
 
 impl Desk {
@@ -37,7 +35,6 @@ impl Desk {
             calendar: Calendar::default(),
             offset: None,
             stopped: false,
-            failures: 0,
         }
     }
 
@@ -144,7 +141,6 @@ impl Desk {
         if (self.offset.replace(offset)).is_some_and(|old| (old - offset).abs() > DRIFT) {
             self.wake_all();
         }
-        self.failures = 0;
         let now = Now {
             mono: received,
             wall: received + offset,
@@ -159,18 +155,12 @@ impl Desk {
     }
 
     pub(super) fn fail(&mut self, asks: &[Ask], reason: &str) -> Vec<Effect> {
-        self.failures = self.failures.saturating_add(1);
-        let mut effects = Vec::new();
-        for ask in asks {
-            if let Some(post) = self.posts.get_mut(&ask.job) {
-                post.seat.fail();
-                // One failure may be no more than a connection that was closed while idle.
-                if self.failures > 1 {
-                    effects.extend(post.complain(reason));
-                }
-            }
-        }
-        effects
+        let fail = |ask: &Ask| self.posts.get_mut(&ask.job)?.fail(reason);
+        asks.iter().filter_map(fail).collect()
+    }
+
+    pub(super) fn is_cut_off(&self) -> bool {
+        self.posts.values().any(Post::is_cut_off)
     }
 
     /// Gives up the leases that were not renewed in time, and says when the next would be.

@@ -24,10 +24,15 @@ impl Cluster {
         shared: Arc<Shared>,
         mut server: Option<Box<dyn Server>>,
     ) {
+        let mut is_outage = false;
         loop {
             self.expire(&shared);
             let sent = shared.clock.now();
             let asks = self.desk.lock().gather(sent, true);
+            if is_outage && !self.desk.lock().is_cut_off() {
+                is_outage = false;
+                tracing::info!(target: "async_core", "the cluster's store answers again");
+            }
             if asks.is_empty() {
                 self.exchanged.send_replace(());
                 let wake = self.desk.lock().next_wake();
@@ -38,23 +43,17 @@ impl Cluster {
                 Some(server) => self.guarding(&shared, self.ask(&mut **server, &asks)).await,
                 None => Ok(self.memory.lock().exchange(&asks, shared.clock.now().wall)),
             };
-            let received = shared.clock.now().mono;
-            let (effects, failed_before, failures) = {
-                let mut desk = self.desk.lock();
-                let before = desk.failures;
-                let effects = match reply {
-                    Ok(reply) => desk.hear(&asks, reply, sent.mono, received),
-                    Err(reason) => desk.fail(&asks, &reason),
-                };
-                (effects, before, desk.failures)
+            let (received, has_failed) = (shared.clock.now().mono, reply.is_err());
+            let effects = match reply {
+                Ok(reply) => self.desk.lock().hear(&asks, reply, sent.mono, received),
+                Err(reason) => self.desk.lock().fail(&asks, &reason),
             };
             self.carry_out(effects);
             self.exchanged.send_replace(());
-            if failures > 1 {
+            if has_failed && self.desk.lock().is_cut_off() {
+                is_outage = true;
                 let pause = (self.lease / 10).min(SECOND);
                 self.guarding(&shared, sleep(pause)).await;
-            } else if failed_before > 1 {
-                tracing::info!(target: "async_core", "the cluster's store answers again");
             }
             // The store in memory never makes this task wait, and signals share its thread.
             tokio::task::yield_now().await;

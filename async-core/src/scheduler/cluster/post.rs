@@ -79,8 +79,9 @@ pub(super) struct Post {
     holder: Option<Holder>,
     /// When the seat is to be asked again, on the monotonic clock.
     pub(super) wake: Nanos,
-    /// Whether the present outage has been reported.
-    has_complained: bool,
+    /// The exchanges that have failed since the seat last got what it wanted. A good read does not
+    /// clear them, because a store that is full or read-only still answers those.
+    failures: u32,
 }
 
 impl Post {
@@ -167,7 +168,11 @@ impl Post {
             news: allowed.news && (manual || !self.timing.schedules.is_empty()),
         };
         let rules = self.timing.rules(name, now);
-        self.seat.step(replica, rules, wants, now, calendar)
+        let step = self.seat.step(replica, rules, wants, now, calendar);
+        if matches!(step, Step::Wait(_)) {
+            self.failures = 0;
+        }
+        step
     }
 
     /// Fixes the moments on the store's clock, so that a better estimate of it does not move them.
@@ -206,7 +211,9 @@ impl Post {
         (sent, now): (Nanos, Now),
         effects: &mut Vec<Effect>,
     ) {
-        self.has_complained = false;
+        if answer.written {
+            self.failures = 0;
+        }
         if let (Some(record), Some(stored)) = (&self.record, &answer.stored) {
             effects.push(Effect::Saw(Arc::clone(record), stored.row.replica.clone()));
         }
@@ -223,10 +230,18 @@ impl Post {
         self.effect_of(lost, now)
     }
 
-    pub(super) fn complain(&mut self, reason: &str) -> Option<Effect> {
+    /// Gives a report once for each outage.
+    pub(super) fn fail(&mut self, reason: &str) -> Option<Effect> {
+        let was_cut_off = self.is_cut_off();
+        self.seat.fail();
+        self.failures = self.failures.saturating_add(1);
         let record = self.record.clone()?;
-        (!mem::replace(&mut self.has_complained, true))
-            .then(|| Effect::Unreachable(record, reason.into()))
+        (self.is_cut_off() && !was_cut_off).then(|| Effect::Unreachable(record, reason.into()))
+    }
+
+    /// One failure may be no more than a connection that was closed while idle.
+    pub(super) fn is_cut_off(&self) -> bool {
+        self.failures > 1
     }
 
     fn effect_of(&mut self, event: Event, now: Now) -> Option<Effect> {
