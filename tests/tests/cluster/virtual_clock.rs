@@ -165,3 +165,13 @@ fn ticks_wait_for_a_manual_run_as_the_overlap_rule_says() {
         );
     }
 }
+
+#[test]
+fn a_one_shot_with_no_delay_survives_the_stores_rounding() {
+    let start = "2030-01-01T00:07:00.000000500Z".parse().unwrap();
+    let app = App::builder().start_test_at(start).unwrap();
+    let trigger = Trigger::once(Duration::ZERO).cluster();
+    let job = app.schedule("job", trigger, || {}).unwrap();
+    app.advance_blocking(MINUTE);
+    assert_eq!(job.status().runs, 1);
+}

@@ -32,9 +32,10 @@ impl Default for Moment {
 }
 
 impl Moment {
+    /// In whole microseconds, so that it comes back from a store as it went in.
     fn read(self, now: Now) -> Nanos {
         match self {
-            Self::Local(mono) => mono - now.mono + now.wall,
+            Self::Local(mono) => (mono - now.mono + now.wall).div_euclid(1000) * 1000,
             Self::Store(time) => time,
         }
     }

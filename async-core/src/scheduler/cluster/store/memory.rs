@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{Answer, Ask, Lease, Reply, Stored};
+use super::{Answer, Ask, Lease, Reply, Row, Stored};
 use crate::scheduler::clock::Nanos;
 
 #[derive(Default)]
@@ -26,7 +26,11 @@ impl Memory {
                     Lease::For(span) => now + span,
                     Lease::Until(end) => end,
                 },
-                row: write.row.clone(),
+                row: Row {
+                    // The servers round it up to a microsecond.
+                    tick: write.row.tick + (-write.row.tick).rem_euclid(1000),
+                    ..write.row.clone()
+                },
             };
             self.0.insert(ask.job.clone(), stored);
         }
