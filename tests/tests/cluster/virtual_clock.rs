@@ -175,3 +175,10 @@ fn a_one_shot_with_no_delay_survives_the_stores_rounding() {
     app.advance_blocking(MINUTE);
     assert_eq!(job.status().runs, 1);
 }
+
+#[test]
+fn run_now_leaves_a_one_shot_where_it_is() {
+    let rig = Rig::new(Trigger::once(3 * MINUTE));
+    rig.job.run_now().wait().unwrap().unwrap();
+    assert_eq!(rig.advance(60), "00:07 00:10");
+}

@@ -135,8 +135,11 @@ impl Rules<'_> {
             Cadence::Delay(gap) => (stored.delay_from() + nanos(gap)).max(not_before),
             // A row that was made later than the tick may replace one that the store has lost.
             Cadence::Once if is_new => (row.tick <= not_before).then_some(not_before)?,
-            // Replicas that start together share one run.
-            Cadence::Once => (row.tick < self.origin).then_some(not_before)?,
+            // Replicas that start together share one run. A row that this replica made, and that
+            // only `run_now` has claimed since, is still at `origin`.
+            Cadence::Once => {
+                (row.tick <= self.origin && row.tick < not_before).then_some(not_before)?
+            }
             _ => {
                 let delayed = is_new && !schedule.initial_delay.is_zero();
                 let covered = row.tick.max(self.floor);
