@@ -182,3 +182,12 @@ fn run_now_leaves_a_one_shot_where_it_is() {
     rig.job.run_now().wait().unwrap().unwrap();
     assert_eq!(rig.advance(60), "00:07 00:10");
 }
+
+#[test]
+fn a_tick_that_another_schedule_overtakes_in_its_jitter_is_counted() {
+    let jittered = Trigger::cron("0 10 * * * *").jitter(40 * MINUTE);
+    let rig = Rig::new(jittered.and(Trigger::cron("1 10 * * * *")));
+    rig.advance(5 * 60 - 10);
+    let status = rig.job.status();
+    assert_eq!((status.runs, status.skips, status.misses), (5, 5, 0));
+}

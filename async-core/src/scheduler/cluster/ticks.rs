@@ -80,7 +80,7 @@ impl Rules<'_> {
             Some(self.turn_of(schedule, first, stored, now, calendar))
         });
         // The row has one mark for all the schedules, so one run stands for them all.
-        turns.reduce(|a, b| {
+        let mut turn = turns.reduce(|a, b| {
             let (main, other) = if (a.runs, a.tick) >= (b.runs, b.tick) {
                 (a, b)
             } else {
@@ -94,7 +94,32 @@ impl Rules<'_> {
                 marks: (main.marks.0.max(other.marks.0), delay_from),
                 ..main
             }
-        })
+        })?;
+        turn.skips += (self.schedules.iter())
+            .filter(|_| self.schedules.len() > 1)
+            .filter_map(|schedule| self.overtaken(schedule, stored, turn.marks.0, now, calendar))
+            .sum::<u64>();
+        Some(turn)
+    }
+
+    /// The schedule's ticks that `mark` covers while their jitter still holds them back.
+    fn overtaken(
+        &self,
+        schedule: &Schedule,
+        stored: &Stored,
+        mark: Nanos,
+        now: Nanos,
+        calendar: &mut Calendar,
+    ) -> Option<u64> {
+        if !matches!(schedule.cadence, Cadence::Cron(_) | Cadence::Rate(_)) {
+            return None;
+        }
+        let (mut next, due) = self.first(schedule, stored, calendar)?;
+        if due <= now {
+            let own = self.turn_of(schedule, (next, due), stored, now, calendar);
+            next = after(schedule, own.tick, calendar)?;
+        }
+        (next <= mark).then(|| calendar.latest_of(schedule, next, mark).1 + 1)
     }
 
     /// Up to `count` coming fires of each schedule, in no order.
