@@ -128,12 +128,15 @@ impl Record {
         (admission, run)
     }
 
-    /// Lets the job's fixed delays begin.
+    /// Lets the job's fixed delays begin, and a cluster job's ticks after a change.
     pub(super) fn rest(&self) {
         let mut table = self.shared.table.lock();
         if table.holds(self) {
             let now = self.shared.clock.now();
             table.agenda.rest(self.key, now);
+            if let Some(cluster) = self.shared.cluster_of(self) {
+                cluster.rest(self);
+            }
             self.shared.rouse(&mut table, now);
         }
     }

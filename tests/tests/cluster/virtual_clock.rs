@@ -191,3 +191,27 @@ fn a_tick_that_another_schedule_overtakes_in_its_jitter_is_counted() {
     let status = rig.job.status();
     assert_eq!((status.runs, status.skips, status.misses), (5, 5, 0));
 }
+
+#[test]
+fn a_job_that_joins_the_cluster_during_a_run_does_not_overlap_it() {
+    let app = App::builder()
+        .start_test_at("2030-01-01T00:07:00Z".parse().unwrap())
+        .unwrap();
+    let gate = Gate::default();
+    let held = gate.clone();
+    let work = move |tick: Tick| {
+        if tick.fencing_token().is_none() {
+            held.pass_blocking();
+        }
+    };
+    let job = app.schedule("job", Trigger::never(), work).unwrap();
+    let local = job.run_now();
+    gate.await_arrivals(1);
+    job.reschedule(Trigger::fixed_rate(HOUR).cluster()).unwrap();
+    app.advance_blocking(HOUR);
+    let during = job.status().runs;
+    gate.open();
+    local.wait().unwrap().unwrap();
+    app.advance_blocking(Duration::ZERO);
+    assert_eq!((during, job.status().runs), (1, 2));
+}

@@ -22,6 +22,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 use std::time::Duration;
 
+use async_calendar::Overlap;
 use tokio::sync::{Notify, watch};
 
 use self::desk::Desk;
@@ -84,10 +85,20 @@ impl Cluster {
 
     /// Takes a job on, or gives it new settings. `change` is `None` for a job that is new.
     pub(super) fn enrol(&self, record: &Arc<Record>, setup: &Setup, change: Option<Change>) {
-        let (now, paused) = (record.shared.clock.now(), record.state.lock().paused);
+        let now = record.shared.clock.now();
+        let state = record.state.lock();
+        let (paused, holds_delay) = (state.paused, state.holds_delay);
+        drop(state);
         let mut desk = self.desk.lock();
-        (desk.post(&record.name)).enrol(record, setup, change, paused, now.mono);
+        let post = desk.post(&record.name);
+        post.enrol(record, setup, change, paused, now.mono);
+        post.awaits_rest = holds_delay && setup.overlap != Overlap::Allow;
         self.bell.notify_one();
+    }
+
+    /// The runs that were going when the job was last enrolled have ended.
+    pub(super) fn rest(&self, record: &Record) {
+        self.edit(record, |post| post.awaits_rest = false);
     }
 
     /// The lease of a run that is going stays until that has ended.

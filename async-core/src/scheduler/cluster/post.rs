@@ -75,6 +75,8 @@ pub(super) struct Post {
     record: Option<Arc<Record>>,
     timing: Timing,
     paused: bool,
+    /// A run from before the job's settings changed is still going, perhaps with no lease.
+    pub(super) awaits_rest: bool,
     /// Calls of `run_now`.
     waiting: VecDeque<Launch>,
     holder: Option<Holder>,
@@ -164,7 +166,7 @@ impl Post {
     ) -> Step {
         let manual = !self.waiting.is_empty();
         let wants = Wants {
-            ticks: allowed.ticks && !self.paused,
+            ticks: allowed.ticks && !self.paused && !self.awaits_rest,
             manual: allowed.manual && manual,
             news: allowed.news && (manual || !self.timing.schedules.is_empty()),
         };
