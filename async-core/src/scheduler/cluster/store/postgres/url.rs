@@ -39,7 +39,9 @@ fn parse_with(url: &str, default_roots: Option<PathBuf>) -> Result<(Config, Secu
         .find('?')
         .map_or(url.len(), |at| host_at + at);
     let (base, query) = url.split_at(query_at);
-    if base.matches('@').count() > 1 {
+    // It does so even if that `@` is in a parameter, and then drops the `sslmode` before it.
+    let is_in_query = (url[..host_at].split_once('?')).is_some_and(|(_, rest)| rest.contains('='));
+    if is_in_query || base.matches('@').count() > 1 {
         return Err(MALFORMED.into());
     }
     let (mut mode, mut roots, mut cert, mut key) = (None, None, None, None);
@@ -97,6 +99,17 @@ fn parse_with(url: &str, default_roots: Option<PathBuf>) -> Result<(Config, Secu
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_at_sign_in_a_parameter_does_not_become_the_host() {
+        for url in [
+            "postgres://db/shop?sslmode=require&password=hun@ter2",
+            "postgres://db:5432?user=me@server",
+        ] {
+            assert_eq!(parse_with(url, None).err().as_deref(), Some(MALFORMED));
+        }
+        assert!(parse_with("postgres://db/shop?password=hun%40ter2", None).is_ok());
+    }
 
     #[test]
     fn each_mode_checks_what_libpq_checks() {
