@@ -39,18 +39,12 @@ pub(crate) enum Switch<T> {
 /// `[jobs.NAME]`: what overrides one job's attribute.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct JobSettings {
-    pub(crate) enabled: Option<bool>,
+    /// The keys that `[scheduler]` has too.
+    pub(crate) common: SchedulerSettings,
     pub(crate) cron: Option<Switch<Cron>>,
-    pub(crate) zone: Option<Zone>,
     pub(crate) fixed_rate: Option<Switch<Duration>>,
     pub(crate) fixed_delay: Option<Switch<Duration>>,
     pub(crate) initial_delay: Option<Duration>,
-    pub(crate) executor: Option<String>,
-    pub(crate) timeout: Option<Duration>,
-    pub(crate) retry: Option<Retry>,
-    pub(crate) overlap: Option<Overlap>,
-    pub(crate) misfire: Option<Misfire>,
-    pub(crate) jitter: Option<Duration>,
     pub(crate) cluster: Option<bool>,
 }
 

@@ -148,30 +148,13 @@ fn executor(mut table: Section<'_>) -> ExecutorConfig {
 }
 
 fn job(mut table: Section<'_>) -> JobSettings {
-    let SchedulerSettings {
-        enabled,
-        zone,
-        executor,
-        timeout,
-        retry,
-        overlap,
-        misfire,
-        jitter,
-    } = scheduler(&mut table);
     JobSettings {
+        common: scheduler(&mut table),
         cron: table.get("cron", |text| switch(text, parsed)),
         fixed_rate: table.get("fixed_rate", |text| switch(text, period)),
         fixed_delay: table.get("fixed_delay", |text| switch(text, period)),
         initial_delay: table.get("initial_delay", job_duration),
         cluster: table.get("cluster", flag),
-        enabled,
-        zone,
-        executor,
-        timeout,
-        retry,
-        overlap,
-        misfire,
-        jitter,
     }
 }
 

@@ -64,7 +64,10 @@ fn a_job_takes_milliseconds_a_retry_and_a_dash() {
     let expected = JobSettings {
         cron: Some(Switch::Off),
         fixed_rate: Some(Switch::On(Duration::from_millis(1500))),
-        retry: Some(Retry::new(3, Duration::from_secs(2))),
+        common: SchedulerSettings {
+            retry: Some(Retry::new(3, Duration::from_secs(2))),
+            ..SchedulerSettings::default()
+        },
         ..JobSettings::default()
     };
     assert_eq!(settings.job("Report::send"), Some(&expected));

@@ -231,11 +231,11 @@ impl<'a> Checker<'a> {
 
         // The executor of an `#[async_task]` is checked with all the others.
         if let Some(executor) = &wanted.options.executor
-            && (function.task.is_none() || table.executor.is_some())
+            && (function.task.is_none() || table.common.executor.is_some())
         {
             self.executor(&format!("job `{name}`"), executor, place("executor"));
         }
-        if table.retry.is_some() && !function.can_retry() {
+        if table.common.retry.is_some() && !function.can_retry() {
             let message = format!("job `{name}` is given `retry`, but {NO_RETRY_LOOP}");
             let fix = format!(
                 "add `retry(..)` to the `#[async_task]` of {}",

@@ -33,12 +33,15 @@ impl Resolver<'_> {
         task: Option<&TaskFn>,
     ) -> Wanted {
         let written = Options {
-            executor: (table.executor.clone()).or_else(|| self.shared(Key::Executor, not_blank)),
+            executor: (table.common.executor.clone())
+                .or_else(|| self.shared(Key::Executor, not_blank)),
             timeout: table
+                .common
                 .timeout
                 .or_else(|| self.shared(Key::Timeout, duration)),
-            retry: table.retry.or_else(|| self.retry()),
+            retry: table.common.retry.or_else(|| self.retry()),
             overlap: table
+                .common
                 .overlap
                 .or_else(|| self.shared(Key::Overlap, str::parse)),
             cluster: (table.cluster).unwrap_or(self.declared.shared(Key::Cluster).is_some()),
@@ -73,7 +76,7 @@ impl Resolver<'_> {
     }
 
     fn drafts(&mut self, name: &str, table: &JobSettings) -> Vec<Draft> {
-        if table.enabled == Some(false) {
+        if table.common.enabled == Some(false) {
             return Vec::new();
         }
         let attributes = self.declared.attributes;
@@ -133,9 +136,11 @@ impl Resolver<'_> {
         Some(Draft {
             cadence,
             initial_delay,
-            zone: (table.zone).or_else(|| self.read(Key::Zone, text(Key::Zone)?, str::parse)),
-            jitter: (table.jitter).or_else(|| self.read(Key::Jitter, text(Key::Jitter)?, duration)),
-            misfire: (table.misfire)
+            zone: (table.common.zone)
+                .or_else(|| self.read(Key::Zone, text(Key::Zone)?, str::parse)),
+            jitter: (table.common.jitter)
+                .or_else(|| self.read(Key::Jitter, text(Key::Jitter)?, duration)),
+            misfire: (table.common.misfire)
                 .or_else(|| self.read(Key::Misfire, text(Key::Misfire)?, str::parse)),
         })
     }
