@@ -1,22 +1,21 @@
 //! One run of a job, from its launch to its true end.
 
+mod launch;
+
 use std::mem;
 use std::sync::Arc;
 
-use async_calendar::{Overlap, display_duration};
+use async_calendar::display_duration;
 use tokio::sync::oneshot;
 use tokio::task::AbortHandle;
 
+pub(super) use self::launch::Launch;
 use super::Tick;
-use super::body::Body;
 use super::clock::{Nanos, SECOND, duration};
 use super::manual::{Manual, answer};
-use super::record::{Record, State};
-use crate::executor::{Canceller, Directive, direct};
+use super::record::Record;
 use crate::sync::Mutex;
-use crate::task::{
-    Ending, Failure, FailureKind, Observer, Outcome, Steering, TaskError, TaskErrorKind,
-};
+use crate::task::{Ending, Observer, Outcome};
 
 /// A run that waits this long for its executor is warned of.
 const OVERDUE: Nanos = SECOND;
@@ -54,130 +53,6 @@ impl Progress {
         };
         self.tick = tick.with_missed(tick.missed() + earlier);
         self.scheduled = true;
-    }
-}
-
-/// A run that counts as running, and is yet to be given to its executor.
-#[must_use]
-pub(super) struct Launch {
-    run: Arc<Run>,
-    tick: Tick,
-    is_manual: bool,
-    is_cluster: bool,
-    body: Body,
-    directive: Directive,
-}
-
-impl Launch {
-    /// `None` if the job has no body any more.
-    pub(super) fn new(run: Arc<Run>, state: &mut State) -> Option<Self> {
-        let body = state.body.clone()?;
-        state.running += 1;
-        let setup = &state.setup;
-        let directive = Directive {
-            executor: state.executor.clone(),
-            bounded: setup.overlap == Overlap::Allow,
-            steering: Box::new(Steering {
-                name: run.record.name.clone(),
-                timeout: setup.timeout,
-                retry: setup.retry,
-                observer: run.clone(),
-            }),
-        };
-        let mut progress = run.progress.lock();
-        progress.bounded = directive.bounded;
-        if let Some(manual) = &mut progress.manual {
-            manual.timeout = setup.timeout.map(|after| (after, Arc::downgrade(&run)));
-        }
-        let (tick, is_manual) = (progress.tick, progress.manual.is_some());
-        drop(progress);
-        Some(Self {
-            run,
-            tick,
-            is_manual,
-            is_cluster: setup.cluster,
-            body,
-            directive,
-        })
-    }
-
-    /// Gives a future that is ready when the run has ended.
-    pub(super) fn watch(&self) -> oneshot::Receiver<()> {
-        let (watcher, end) = oneshot::channel();
-        self.run.progress.lock().watcher = Some(watcher);
-        end
-    }
-
-    /// Never blocks. The run may end before this returns, so the caller holds no job's lock.
-    pub(super) fn go(self) {
-        if self.is_cluster
-            && let Some(cluster) = self.run.record.shared.cluster.clone()
-        {
-            return cluster.admit(self);
-        }
-        self.submit();
-    }
-
-    /// As `go`, for a cluster job's run once the store has granted it.
-    pub(super) fn go_claimed(mut self, claim: i64, token: u64) -> Option<Canceller> {
-        self.tick = self.tick.with_fencing_token(token);
-        let mut progress = self.run.progress.lock();
-        progress.claim = Some(claim);
-        progress.launched = Some(self.run.record.shared.clock.now().mono);
-        drop(progress);
-        self.submit()
-    }
-
-    /// Ends the run without starting it. `Rejected` counts as a skip.
-    pub(super) fn refuse(self, kind: TaskErrorKind, reason: &'static str) {
-        self.run.progress.lock().bounded = true;
-        let error = TaskError::new(kind, reason).of(&self.run.record.name);
-        self.run.ended(Ending::NoValue(error));
-    }
-
-    pub(super) fn record(&self) -> &Arc<Record> {
-        &self.run.record
-    }
-
-    pub(super) fn is_of(&self, run: &Arc<Run>) -> bool {
-        Arc::ptr_eq(&self.run, run)
-    }
-
-    fn submit(self) -> Option<Canceller> {
-        let Self {
-            run,
-            tick,
-            is_manual,
-            body,
-            directive,
-            ..
-        } = self;
-        let executors = &run.record.shared.executors;
-        let _app = executors.enter();
-        // A stacked function formats its `args(..)` here, and a `Debug` may panic.
-        let submitted = direct(directive, || crate::unwind::catch(|| body.submit(tick)));
-        match submitted {
-            (_, Some(canceller)) if is_manual => {
-                if let Some(manual) = &mut run.progress.lock().manual {
-                    manual.canceller = Some(canceller.clone());
-                }
-                run.cancel_if_unwanted();
-                Some(canceller)
-            }
-            (_, Some(canceller)) => Some(canceller),
-            (submitted, None) => {
-                let cause = submitted
-                    .err()
-                    .unwrap_or_else(|| "it submitted no task".into());
-                let executor = run.record.state.lock().executor.clone();
-                let (name, kind) = (&run.record.name, FailureKind::Panicked);
-                executors.report(Failure::new(name, executor.name(), kind, cause.clone()));
-                run.ended(Ending::NoValue(
-                    TaskError::new(TaskErrorKind::Panicked, cause).of(name),
-                ));
-                None
-            }
-        }
     }
 }
 
