@@ -53,7 +53,7 @@ where
 
 /// An argument of an `async fn`, or a job's result, which would fail several bounds.
 ///
-/// Without `Send`, method lookup falls through to [`NotSend`]. That reports it once, and
+/// Without `Send`, method lookup falls through to `NotSend`. That reports it once, and
 /// leaves its type unknown, so that no second message follows.
 #[derive(Debug)]
 pub struct Crossing<T>(pub T);
