@@ -3,6 +3,7 @@
 mod cluster;
 mod compile;
 mod cron;
+#[cfg(feature = "dashboard")]
 mod dashboard;
 mod latency;
 mod memory;
@@ -25,6 +26,7 @@ pub(crate) fn all() -> Vec<Group> {
         schedules::group(),
         cluster::group(),
         web::group(),
+        #[cfg(feature = "dashboard")]
         dashboard::group(),
         wide::group(),
         cron::group(),
