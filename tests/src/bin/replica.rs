@@ -64,6 +64,12 @@ fn obey(scheduler: &Scheduler, command: &str) -> String {
     let status = job.status();
     match command {
         "run_now" => format!("{:?}", job.run_now().wait().map_err(|error| error.kind())),
+        "run_now_in_callback" => {
+            let (tell, told) = std::sync::mpsc::channel();
+            let scheduler = scheduler.clone();
+            (job.run_now()).on_complete(move |_| _ = tell.send(obey(&scheduler, "run_now")));
+            told.recv().unwrap()
+        }
         "last_replica" => status.last_replica.unwrap_or_default(),
         "clock" => scheduler.now().timestamp_micros().to_string(),
         "local_runs" => scheduler.job("local").status().runs.to_string(),

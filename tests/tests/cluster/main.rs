@@ -43,6 +43,7 @@ macro_rules! on_any_store {
             a_job_ten_leases_long_never_overlaps_itself,
             a_fixed_delay_counts_from_the_last_end_anywhere,
             skip_drops_the_ticks_of_a_run_anywhere,
+            the_callback_of_a_refused_run_now_may_wait_for_the_store,
             a_thousand_jobs_with_any_names_each_run_once,
         });
     };

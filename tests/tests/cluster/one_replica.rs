@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::fleet::{Fleet, LEASE, Replica, stop};
+use crate::fleet::{Fleet, HELD, LEASE, Replica, stop};
 use crate::servers::{Kind, Server};
 
 pub(crate) fn each_tick_is_run_once_or_counted(kind: Kind) {
@@ -95,4 +95,15 @@ pub(crate) fn a_thousand_jobs_with_any_names_each_run_once(kind: Kind) {
     });
     stop(replicas);
     assert_eq!(runs().len(), names.len());
+}
+
+pub(crate) fn the_callback_of_a_refused_run_now_may_wait_for_the_store(kind: Kind) {
+    let server = Server::start(kind);
+    let job = "overlap = 'allow'\nexecutor = 'one'\n\
+        [executors.one]\ncore_size = 1\nqueue_capacity = 0";
+    let fleet = Fleet::new(&server, job, HELD);
+    let mut replica = fleet.start(0);
+    replica.tell("run_now");
+    fleet.await_starts(1);
+    assert_eq!(replica.ask("run_now_in_callback"), "Err(Rejected)");
 }

@@ -154,7 +154,13 @@ impl Observer for Run {
         }
         if let Some(manual) = manual {
             manual.alarm.iter().for_each(AbortHandle::abort);
-            answer(manual.promises, ending);
+            let reply = move || answer(manual.promises, ending);
+            // The cluster's driver submitted this run, and must not run a handle's callback.
+            if skipped && claim.is_some() {
+                self.record.shared.executors.offload(reply);
+            } else {
+                reply();
+            }
         }
         drop(watcher);
     }
