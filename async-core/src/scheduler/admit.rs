@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::agenda::Due;
-use super::clock::{Nanos, to_date};
+use super::agenda::{Agenda, Due};
+use super::clock::{Nanos, Now, to_date};
 use super::manual::Manual;
 use super::overlap::{Admission, admit};
 use super::record::{Record, State};
@@ -20,6 +20,8 @@ impl Record {
             drop(state);
             if due.awaits_end {
                 self.rest();
+            } else if due.is_only {
+                self.change_agenda(|agenda, now| agenda.give_back(self.key, now));
             }
             return None;
         }
@@ -28,6 +30,9 @@ impl Record {
         let admission = due
             .tick
             .map(|tick| self.admit(&mut state, tick, due.at, true));
+        if let Some((_, Some(run))) = admission.as_ref().filter(|_| due.is_only) {
+            run.progress.lock().has_one_shot = true;
+        }
         let skipped = matches!(admission, Some((Admission::Skip | Admission::Join, _)));
         state.history.skips += u64::from(skipped);
         let launch = match admission {
@@ -130,13 +135,19 @@ impl Record {
 
     /// Lets the job's fixed delays begin, and a cluster job's ticks after a change.
     pub(super) fn rest(&self) {
-        let mut table = self.shared.table.lock();
-        if table.holds(self) {
-            let now = self.shared.clock.now();
-            table.agenda.rest(self.key, now);
+        self.change_agenda(|agenda, now| {
+            agenda.rest(self.key, now);
             if let Some(cluster) = self.shared.cluster_of(self) {
                 cluster.rest(self);
             }
+        });
+    }
+
+    fn change_agenda(&self, change: impl FnOnce(&mut Agenda<Arc<Self>>, Now)) {
+        let mut table = self.shared.table.lock();
+        if table.holds(self) {
+            let now = self.shared.clock.now();
+            change(&mut table.agenda, now);
             self.shared.rouse(&mut table, now);
         }
     }
@@ -150,11 +161,15 @@ impl Record {
 
 impl State {
     /// Takes back the tick of the queued run, which goes too unless `run_now` asked for it.
-    pub(super) fn withdraw_queued_tick(&mut self) {
+    /// Gives whether that was a one-shot's.
+    pub(super) fn withdraw_queued_tick(&mut self) -> bool {
+        let mut had_one_shot = false;
         self.queued.take_if(|run| {
             let mut progress = run.progress.lock();
             progress.scheduled = false;
+            had_one_shot = std::mem::take(&mut progress.has_one_shot);
             progress.manual.is_none()
         });
+        had_one_shot
     }
 }

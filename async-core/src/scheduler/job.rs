@@ -41,7 +41,11 @@ impl Job {
             (self.0.shared.cluster.iter()).for_each(|it| it.set_paused(&self.0, true));
             let mut state = self.0.state.lock();
             state.paused = true;
-            state.withdraw_queued_tick();
+            if state.withdraw_queued_tick() {
+                table
+                    .agenda
+                    .give_back(self.0.key, self.0.shared.clock.now());
+            }
         }
     }
 

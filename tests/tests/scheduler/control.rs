@@ -226,3 +226,26 @@ async fn run_now_gives_a_panic_as_any_other_handle_does() {
         assert_mentions(&error.to_string(), &["panicked: no ink"]);
     }
 }
+
+#[tokio::test]
+async fn a_one_shot_that_is_queued_at_a_pause_runs_on_resume() {
+    let (app, _kit) = start(&[], "");
+    let gate = tests::Gate::default();
+    let held = gate.clone();
+    let job = app
+        .schedule("job", Trigger::once(SECOND), move || held.pass_blocking())
+        .unwrap();
+    let manual = job.run_now();
+    app.advance(SECOND).await;
+    assert!(job.status().queued);
+
+    job.pause();
+    gate.open();
+    manual.await.unwrap().unwrap();
+    app.advance(MINUTE).await;
+    assert_eq!(job.status().runs, 1);
+
+    job.resume();
+    app.advance(MINUTE).await;
+    assert_eq!(job.status().runs, 2);
+}

@@ -39,6 +39,8 @@ pub(super) struct Due {
     pub(super) missed: u64,
     /// The schedule is a fixed delay, and stands still until [`Agenda::rest`].
     pub(super) awaits_end: bool,
+    /// The schedule is a one-shot, so a pause must [give it back](Agenda::give_back).
+    pub(super) is_only: bool,
 }
 
 /// Why a job's schedules are replaced.
@@ -165,6 +167,15 @@ impl<J> Agenda<J> {
         self.each_series(key, |series, tools| series.rest(now, tools));
     }
 
+    /// Makes a one-shot due again, whose tick was handed out and did not run.
+    pub(super) fn give_back(&mut self, key: usize, now: Now) {
+        self.edit(key, |entry, tools| {
+            if let Some(series) = entry.series.iter_mut().find(|it| it.is_spent_one_shot()) {
+                series.start(now, tools);
+            }
+        });
+    }
+
     /// The job's next fires on the wall clock, in order.
     pub(super) fn upcoming(&mut self, key: usize, count: usize, now: Now) -> Vec<Nanos> {
         self.observe(now);
@@ -202,6 +213,7 @@ impl<J> Agenda<J> {
             at: now.mono - firing.late,
             missed: firing.missed,
             awaits_end: firing.runs && matches!(series.schedule.cadence, Cadence::Delay(_)),
+            is_only: firing.runs && series.schedule.cadence == Cadence::Once,
         };
         Some((&entry.job, due))
     }

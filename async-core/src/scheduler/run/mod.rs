@@ -31,6 +31,8 @@ pub(super) struct Progress {
     tick: Tick,
     /// Whether a tick wants this run, as well as or instead of `run_now`.
     pub(super) scheduled: bool,
+    /// Whether that tick is a one-shot's, which has no other.
+    pub(super) has_one_shot: bool,
     pub(super) manual: Option<Box<Manual>>,
     /// When a queued run left the queue.
     launched: Option<Nanos>,
@@ -61,6 +63,7 @@ impl Run {
         let progress = Mutex::new(Progress {
             tick,
             scheduled,
+            has_one_shot: false,
             manual: None,
             launched: None,
             started: None,
