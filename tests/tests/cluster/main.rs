@@ -23,6 +23,14 @@ mod start_up;
 mod tls;
 mod virtual_clock;
 
+/// Stands for the tests that are not compiled, so that they show as ignored.
+#[cfg(not(all(feature = "postgres", feature = "redis")))]
+#[test]
+#[ignore = "needs `--features postgres,redis`, and Debian's postgresql and redis-server"]
+fn on_real_servers() {
+    panic!("run these with `--features postgres,redis`");
+}
+
 macro_rules! cases {
     ($kind:ident, $attributes:tt, $($module:ident::{$($case:ident),+ $(,)?}),+) => {
         $($(cases!(@one $kind, $attributes, $module, $case);)+)+
