@@ -113,7 +113,7 @@ pub(crate) struct Contestant {
     pub(crate) trial: Box<dyn Fn() -> Result<Figures>>,
     /// For each metric from the first, how many times better than this contestant ours should be.
     pub(crate) targets: Vec<f64>,
-    /// The work happens in another process already.
+    /// It needs no child process: the work happens in another already, or cannot happen.
     pub(crate) remote: bool,
 }
 

@@ -65,10 +65,13 @@ fn late(jobs: usize) -> Workload {
 
 fn on_each_store(trial: impl Fn(Kind) -> Result<Vec<f64>> + Copy + 'static) -> [Contestant; 3] {
     STORES.map(|(name, store, is_built)| {
-        Contestant::new(name, move || {
+        let mut contestant = Contestant::new(name, move || {
             ensure!(is_built, Unavailable(format!("needs --features {name}")));
             trial(store)
-        })
+        });
+        // A child process could only fail, which would end the whole run.
+        contestant.remote = !is_built;
+        contestant
     })
 }
 
