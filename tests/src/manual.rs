@@ -15,6 +15,9 @@ mod configuration {}
 #[doc = include_str!("../../docs/operations.md")]
 mod operations {}
 
+#[doc = include_str!("../../docs/performance.md")]
+mod performance {}
+
 #[doc = include_str!("../../docs/replicas.md")]
 mod replicas {}
 
