@@ -27,8 +27,8 @@ async fn guard_across_await(count: std::sync::Arc<std::sync::Mutex<u8>>) {
 }
 
 #[async_task]
-async fn boxed_error() -> Result<(), Box<dyn std::error::Error>> {
-    Ok(())
+async fn async_result() -> Rc<u8> {
+    Rc::new(1)
 }
 
 #[async_core::scheduled(fixed_rate = "1s")]

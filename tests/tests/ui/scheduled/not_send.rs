@@ -1,15 +1,15 @@
-use std::error::Error;
+use std::rc::Rc;
 
 use async_core::scheduled;
 
 #[scheduled(cron = "@daily")]
-fn plain() -> Result<(), Box<dyn Error>> {
-    Ok(())
+fn plain() -> Rc<u8> {
+    Rc::new(1)
 }
 
 #[scheduled(cron = "@daily")]
-async fn awaiting() -> Result<(), Box<dyn Error>> {
-    Ok(())
+async fn awaiting() -> Rc<u8> {
+    Rc::new(1)
 }
 
 fn main() {}
