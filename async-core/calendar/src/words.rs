@@ -17,6 +17,17 @@ pub fn fold(word: &str) -> String {
         .collect()
 }
 
+/// As [`fold`], for the name of a table, an executor or a job. A variable cannot hold the `::` of
+/// `Type::method`.
+pub fn fold_name(name: &str) -> String {
+    fold(&name.replace("::", "_"))
+}
+
+/// Whether two names are spellings of one.
+pub fn same_name(a: &str, b: &str) -> bool {
+    a == b || fold_name(a) == fold_name(b)
+}
+
 /// How many letters must be added, dropped, changed or swapped to turn one word into the other.
 pub fn edits(a: &str, b: &str) -> usize {
     strsim::osa_distance(a, b)

@@ -4,22 +4,13 @@
 
 use std::collections::BTreeMap;
 
-use async_calendar::words;
+pub(super) use async_calendar::words::fold_name as fold;
+pub(crate) use async_calendar::words::same_name;
 
 use super::Place;
 
 /// The deepest nesting of tables and arrays, which bounds every recursion over the tree.
 pub(super) const MAX_DEPTH: usize = 64;
-
-/// What all spellings of a name share. A variable cannot hold the `::` of `Type::method`.
-pub(super) fn fold(name: &str) -> String {
-    words::fold(&name.replace("::", "_"))
-}
-
-/// Whether two names are spellings of one.
-pub(crate) fn same_name(a: &str, b: &str) -> bool {
-    a == b || fold(a) == fold(b)
-}
 
 /// The member of `names` that `written` spells.
 pub(super) fn spelled<'a>(written: &str, names: &[&'a str]) -> Option<&'a str> {

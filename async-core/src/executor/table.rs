@@ -185,7 +185,7 @@ fn find(all: &[Executor], name: &str) -> Option<Executor> {
     exact
         .or_else(|| {
             all.iter()
-                .find(|executor| words::fold(executor.name()) == words::fold(name))
+                .find(|executor| words::same_name(executor.name(), name))
         })
         .cloned()
 }

@@ -107,3 +107,15 @@ fn an_unconfigured_executor_gets_the_defaults() {
     assert_eq!(value(whereabouts()), "unheard_of-1");
     assert_eq!(app.executor("unheard_of").settings().core_size, 8);
 }
+
+#[async_task(executor = "billing::export")]
+fn export() -> String {
+    thread_name()
+}
+
+#[test]
+fn a_function_is_bound_to_the_executor_that_start_up_accepted_for_it() {
+    let config = "[executors.billing_export]";
+    let _app = App::builder().config_str(config).start_test().unwrap();
+    assert_eq!(value(export()), "billing_export-1");
+}

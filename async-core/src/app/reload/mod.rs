@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use async_calendar::words::fold;
+use async_calendar::words::fold_name;
 
 use self::contents::Contents;
 pub use self::outcome::{ReloadError, Reloaded};
@@ -71,7 +71,7 @@ impl Applied {
 
 fn keys_of(pools: &Pools) -> BTreeMap<String, ExecutorConfig> {
     (pools.resolved.iter())
-        .map(|(name, (keys, _))| (fold(name), keys.clone()))
+        .map(|(name, (keys, _))| (fold_name(name), keys.clone()))
         .collect()
 }
 
@@ -167,7 +167,7 @@ impl Shared {
 
         let mut changes = Vec::new();
         for executor in self.executors.iter() {
-            let (name, folded) = (executor.name(), fold(executor.name()));
+            let (name, folded) = (executor.name(), fold_name(executor.name()));
             let changed = |new: &&ExecutorConfig| applied.keys.get(&folded) != Some(*new);
             match (keys.get(&folded).filter(changed)).map(|new| executor.check(new.clone())) {
                 Some(Ok(change)) => changes.push((executor, change)),
@@ -219,12 +219,12 @@ impl Shared {
             }
         }
         for name in self.executors.iter().map(|executor| executor.name()) {
-            if !keys.contains_key(&fold(name)) {
+            if !keys.contains_key(&fold_name(name)) {
                 note(&["executors", name], format!("removing executor `{name}`"));
             }
         }
         for (written, name) in &pools.chosen {
-            if started.chosen.get(written).map(|old| fold(old)) != Some(fold(name)) {
+            if started.chosen.get(written).map(|old| fold_name(old)) != Some(fold_name(name)) {
                 let what = format!("moving the tasks of `executor = {written:?}` to `{name}`");
                 note(&["executors", name], what);
             }
