@@ -53,6 +53,7 @@ mod inject;
 mod log;
 #[cfg(feature = "metrics")]
 mod metrics;
+mod never;
 mod scheduler;
 mod sync;
 mod task;

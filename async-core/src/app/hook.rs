@@ -6,6 +6,7 @@ use std::panic::Location;
 use crate::config::{Place, Problem};
 use crate::executor::Executors;
 use crate::inject::{Missing, Values};
+use crate::never::Never;
 use crate::unwind::catch;
 use crate::{Failure, FailureKind, Inject};
 
@@ -106,17 +107,8 @@ impl<F: Future<Output: Completion<Kind>>, Kind> Completion<(Kind,)> for F {
     }
 }
 
-/// Names `!`, which stable Rust allows only as a return type.
-pub trait Returns {
-    type Output;
-}
-
-impl<T> Returns for fn() -> T {
-    type Output = T;
-}
-
-/// For a hook that ends in `todo!()` or `process::exit`.
-impl Completion<[(); 0]> for <fn() -> ! as Returns>::Output {
+/// For a hook that ends in a panic or in `process::exit`.
+impl Completion<[(); 0]> for Never {
     fn complete(self) -> Returned {
         self
     }

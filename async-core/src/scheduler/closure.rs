@@ -6,6 +6,7 @@ use std::thread;
 
 use super::body::Body;
 use super::{Tick, timer};
+use crate::never::Never;
 use crate::task::verdict::{ByDisplay, NeverFails, Verdict};
 
 /// What a scheduled closure returns: `()`, or a `Result` whose `Err` is reported as a failure.
@@ -20,17 +21,8 @@ impl JobOutput for () {
     }
 }
 
-/// Names `!`, the type of a closure that can only panic.
-pub trait Returns {
-    type Output;
-}
-
-impl<R> Returns for fn() -> R {
-    type Output = R;
-}
-
 #[doc(hidden)]
-impl JobOutput for <fn() -> ! as Returns>::Output {
+impl JobOutput for Never {
     fn verdict() -> impl Verdict<Self> {
         NeverFails
     }
