@@ -71,6 +71,7 @@ fn obey(scheduler: &Scheduler, command: &str) -> String {
             told.recv().unwrap()
         }
         "last_replica" => status.last_replica.unwrap_or_default(),
+        "failures" => status.failures.to_string(),
         "clock" => scheduler.now().timestamp_micros().to_string(),
         "local_runs" => scheduler.job("local").status().runs.to_string(),
         _ => panic!("unknown command {command:?}"),

@@ -54,7 +54,7 @@ pub(crate) fn another_takes_over_from_a_killed_holder(kind: Kind) {
 pub(crate) fn a_frozen_holder_is_cancelled_and_leaves_the_new_lease_alone(kind: Kind) {
     let server = Server::start(kind);
     let fleet = Fleet::new(&server, OFTEN, HELD);
-    let replicas = fleet.start_all();
+    let mut replicas = fleet.start_all();
     let frozen = fleet.await_starts(1)[0].replica;
     replicas[frozen].0.signal("STOP");
     let heir = fleet.await_starts(2)[1].replica;
@@ -68,6 +68,7 @@ pub(crate) fn a_frozen_holder_is_cancelled_and_leaves_the_new_lease_alone(kind: 
         .into_iter()
         .filter(|line| line.1 == "cancelled");
     assert_eq!(Vec::from_iter(cancelled.map(|line| line.0)), [frozen]);
+    assert_eq!(replicas[frozen].ask("failures"), "1");
     fleet.open_gate();
     assert_eq!(fleet.await_line("end"), heir);
     fleet.await_starts(3);

@@ -56,6 +56,8 @@ impl Cluster {
                 Effect::Passed(record, turn) => count(&record, &turn),
                 Effect::Saw(record, replica) => record.state.lock().history.last_replica = replica,
                 Effect::Lost(record, canceller) => {
+                    // The run ends as cancelled, which is no failure when a user asks for it.
+                    record.state.lock().history.failures += 1;
                     // Cancelling may drop the user's future.
                     let executors = &record.shared.executors;
                     executors.offload(move || canceller.iter().for_each(Canceller::cancel));
