@@ -61,6 +61,18 @@ fn a_job_of_any_name_is_shown_and_controlled() {
 }
 
 #[test]
+fn a_cluster_job_shows_the_replica_that_ran_it_last() {
+    let app = App::builder().start_test().unwrap();
+    let job = (app.schedule("job", Trigger::cron("@daily").cluster(), || ())).unwrap();
+    let server = Server::of(&app);
+    let shown = || server.get("api/jobs").json()["jobs"][0]["last_replica"].take();
+    assert_eq!(shown(), Value::Null);
+
+    app.advance_blocking(std::time::Duration::from_secs(24 * 3600));
+    assert_eq!(shown(), job.status().last_replica.unwrap());
+}
+
+#[test]
 fn jobs_are_searched_and_paged() {
     let app = App::builder().on_failure(|_| ()).start_test().unwrap();
     for number in 0..10_000 {
