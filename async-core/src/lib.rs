@@ -55,6 +55,7 @@ mod log;
 mod metrics;
 mod never;
 mod scheduler;
+mod store;
 mod sync;
 mod task;
 mod unwind;

@@ -7,11 +7,11 @@ use std::sync::Arc;
 use super::effects::Effect;
 use super::post::Post;
 use super::seat::{Replica, Step, Wants};
-use super::store::{Ask, Reply};
 use super::ticks::NEVER;
 use crate::scheduler::agenda::Calendar;
 use crate::scheduler::clock::{Nanos, Now, SECOND};
 use crate::scheduler::run::Launch;
+use crate::store::{Ask, Reply};
 
 /// The most jobs in one exchange, which keeps a server's pause and a reply short.
 const BATCH: usize = 500;

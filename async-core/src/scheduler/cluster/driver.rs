@@ -9,10 +9,10 @@ use async_calendar::display_duration;
 use tokio::time::{sleep, timeout};
 
 use super::Cluster;
-use super::store::{Ask, Reply, Server, describe};
 use crate::log;
 use crate::scheduler::Shared;
 use crate::scheduler::clock::{Nanos, duration};
+use crate::store::{Ask, Reply, Server, describe};
 
 const SECOND: Duration = Duration::from_secs(1);
 /// Stands for "never" in a timer.

@@ -13,7 +13,6 @@ mod effects;
 mod post;
 mod seat;
 mod settings;
-mod store;
 #[cfg(test)]
 mod tests;
 mod ticks;
@@ -29,13 +28,13 @@ use self::desk::Desk;
 use self::effects::Effect;
 use self::seat::Replica;
 pub(super) use self::settings::{NO_TABLE, Terms, fault_in_name};
-use self::store::{Memory, Server};
 use super::Shared;
 use super::agenda::Change;
 use super::clock::{Nanos, nanos};
 use super::record::Record;
 use super::run::{Launch, Run};
 use super::wanted::Setup;
+use crate::store::{Memory, Server};
 use crate::sync::Mutex;
 use crate::task::{TaskErrorKind, block_until};
 

@@ -8,7 +8,6 @@ use async_calendar::Overlap;
 
 use super::effects::Effect;
 use super::seat::{Event, Replica, Seat, Step, Wants};
-use super::store::{Answer, Stored};
 use super::ticks::{Rules, first_row};
 use crate::executor::Canceller;
 use crate::scheduler::agenda::{Calendar, Change};
@@ -17,6 +16,7 @@ use crate::scheduler::record::Record;
 use crate::scheduler::run::{Launch, Run};
 use crate::scheduler::schedule::Schedule;
 use crate::scheduler::wanted::Setup;
+use crate::store::{Answer, Stored};
 
 /// A moment, which may have come before the store's clock was known.
 #[derive(Clone, Copy)]

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::store::{self, Server};
 use crate::config::{Config, Problem, Problems, Settings};
+use crate::store::{self, Server};
 
 pub(in crate::scheduler) const NO_TABLE: &str = "add a [cluster] table with `url` and `namespace`; \
     url = \"memory:\" serves a single process";

@@ -3,11 +3,11 @@
 use async_calendar::{Misfire, Overlap, Zone};
 
 use super::seat::{Event, Replica, Seat, Step, Wants};
-use super::store::{Ask, Memory};
 use super::ticks::Rules;
 use crate::scheduler::agenda::Calendar;
 use crate::scheduler::clock::{Nanos, Now, SECOND, duration};
 use crate::scheduler::schedule::{Cadence, Schedule};
+use crate::store::{Ask, Memory};
 
 const STEP: Nanos = SECOND / 20;
 const PERIOD: Nanos = 4 * STEP;

@@ -3,10 +3,10 @@
 
 use async_calendar::{Misfire, Overlap};
 
-use super::store::{Row, Stored};
 use crate::scheduler::agenda::{Calendar, GRACE};
 use crate::scheduler::clock::{Nanos, nanos};
 use crate::scheduler::schedule::{Cadence, Schedule};
+use crate::store::{Row, Stored};
 
 pub(super) const NEVER: Nanos = Nanos::MAX / 2;
 /// A new row's `delay_from`: the first run of a fixed delay is due at once.

@@ -8,9 +8,9 @@ mod step;
 
 use std::mem;
 
-use super::store::{Answer, Lease, Row, Stored, Write};
 use super::ticks::{NEVER, Turn};
 use crate::scheduler::clock::{Nanos, Now};
+use crate::store::{Answer, Lease, Row, Stored, Write};
 
 /// What is the same for all of a replica's seats.
 pub(super) struct Replica {

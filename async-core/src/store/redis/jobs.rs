@@ -1,11 +1,10 @@
-//! Redis. A job is a hash, and an exchange is one script.
+//! The jobs' rows in Redis. A job is a hash, and an exchange is one script.
 
-use redis::aio::MultiplexedConnection;
-use redis::{AsyncConnectionConfig, Client, Script, Value, from_redis_value};
-use rustls::crypto::aws_lc_rs;
+use redis::{Script, Value, from_redis_value};
 
-use super::format::wire::{self, FORMAT, from_micros, to_micros};
-use super::{Answer, Ask, Exchange, Fault, Lease, Reply, Row, Server, Stored, Write};
+use super::connection::Connector;
+use crate::store::format::wire::{self, FORMAT, from_micros, to_micros};
+use crate::store::{Answer, Ask, Exchange, Fault, Lease, Reply, Row, Server, Stored, Write};
 
 const READ: Write = Write {
     revision: -1,
@@ -24,50 +23,27 @@ const READ: Write = Write {
 /// Whether it was written, its format or else 0, and its other fields.
 type Found = (bool, i32, Value);
 
-pub(super) struct Redis {
-    client: Client,
+pub(in crate::store) struct Redis {
+    connector: Connector,
     script: Script,
     prefix: String,
-    idle: Option<MultiplexedConnection>,
 }
 
 impl Redis {
-    pub(super) fn new(url: &str, namespace: &str) -> Result<Self, String> {
-        let client = Client::open(url).map_err(|_| {
-            "it is not a valid Redis url; write redis://user:password@host:6379/0, \
-             with any @ / ? # or % in the password percent-encoded"
-        })?;
-        if url.starts_with("rediss:") {
-            // The client takes the process's provider, and panics if a build has two and no choice
-            // was made. A choice that the program has made stands.
-            _ = aws_lc_rs::default_provider().install_default();
-        }
+    pub(in crate::store) fn new(url: &str, namespace: &str) -> Result<Self, String> {
         Ok(Self {
-            client,
+            connector: Connector::new(url)?,
             script: Script::new(include_str!("exchange.lua")),
             // The length says where the namespace ends, whatever it contains.
             prefix: format!("async-core:{}:{namespace}:", namespace.len()),
-            idle: None,
         })
-    }
-
-    async fn connect(&self) -> Result<MultiplexedConnection, Fault> {
-        // The caller limits the whole exchange.
-        let config = AsyncConnectionConfig::new()
-            .set_connection_timeout(None)
-            .set_response_timeout(None);
-        let connecting = (self.client).get_multiplexed_async_connection_with_config(&config);
-        Ok(connecting.await?)
     }
 }
 
 impl Server for Redis {
     fn exchange<'a>(&'a mut self, asks: &'a [Ask]) -> Exchange<'a> {
         Box::pin(async move {
-            let mut connection = match self.idle.take() {
-                Some(connection) => connection,
-                None => self.connect().await?,
-            };
+            let mut connection = self.connector.take().await?;
             let (mut call, read) = (self.script.arg(FORMAT), READ);
             for ask in asks {
                 let write = ask.write.as_ref().unwrap_or(&read);
@@ -81,7 +57,7 @@ impl Server for Redis {
                     .arg((row.run, row.held, row.wanted));
             }
             let (now, found): (i64, Vec<Found>) = call.invoke_async(&mut connection).await?;
-            self.idle = Some(connection);
+            self.connector.put_back(connection);
             Ok(Reply {
                 now: from_micros(now),
                 answers: found.into_iter().map(answer).collect::<Result<_, _>>()?,

@@ -3,14 +3,13 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{Answer, Ask, Lease, Reply, Row, Stored};
-use crate::scheduler::clock::Nanos;
+use super::format::{Answer, Ask, Lease, Nanos, Reply, Row, Stored};
 
 #[derive(Default)]
-pub(in crate::scheduler::cluster) struct Memory(HashMap<Arc<str>, Stored>);
+pub(crate) struct Memory(HashMap<Arc<str>, Stored>);
 
 impl Memory {
-    pub(in crate::scheduler::cluster) fn exchange(&mut self, asks: &[Ask], now: Nanos) -> Reply {
+    pub(crate) fn exchange(&mut self, asks: &[Ask], now: Nanos) -> Reply {
         let answers = asks.iter().map(|ask| self.answer(ask, now)).collect();
         Reply { now, answers }
     }

@@ -6,11 +6,12 @@
 
 use std::sync::Arc;
 
-use crate::scheduler::clock::Nanos;
+/// A time since the Unix epoch, or a span.
+pub(super) type Nanos = i128;
 
 /// What the replicas write. Every time is on the store's clock.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(in crate::scheduler) struct Row {
+pub(crate) struct Row {
     /// Every tick up to here has been claimed or passed over.
     pub tick: Nanos,
     /// What a fixed delay counts from. `None` is the end of the lease.
@@ -27,7 +28,7 @@ pub(in crate::scheduler) struct Row {
 
 /// A row, with what the store has stamped on it.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(in crate::scheduler) struct Stored {
+pub(crate) struct Stored {
     /// Rises with each write, and is never below the store's clock in microseconds, so it goes on
     /// rising after the store has lost its data. A claim's revision is its fencing token.
     pub revision: i64,
@@ -37,14 +38,14 @@ pub(in crate::scheduler) struct Stored {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(in crate::scheduler) enum Lease {
+pub(crate) enum Lease {
     /// From the moment of the write.
     For(Nanos),
     Until(Nanos),
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(in crate::scheduler) struct Write {
+pub(crate) struct Write {
     /// The revision that it replaces, or 0 to make the row.
     pub revision: i64,
     pub not_before: Nanos,
@@ -54,19 +55,19 @@ pub(in crate::scheduler) struct Write {
 
 /// Reads a job's row, after trying `write`. A batch names each job once.
 #[derive(Debug)]
-pub(in crate::scheduler) struct Ask {
+pub(crate) struct Ask {
     pub job: Arc<str>,
     pub write: Option<Write>,
 }
 
 #[derive(Debug)]
-pub(in crate::scheduler) struct Answer {
+pub(crate) struct Answer {
     pub written: bool,
     pub stored: Option<Stored>,
 }
 
 #[derive(Debug)]
-pub(in crate::scheduler) struct Reply {
+pub(crate) struct Reply {
     /// The store's clock, at some moment between the request and the reply.
     pub now: Nanos,
     /// In the order of the asks.

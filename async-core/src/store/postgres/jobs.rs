@@ -1,18 +1,10 @@
-//! PostgreSQL. An exchange is one unnamed statement in a transaction of its own, and nothing is
-//! kept on the session, so a pooler may give each to another backend.
+//! The jobs' rows in PostgreSQL. An exchange is one statement.
 
-mod tls;
-mod url;
-
-use std::time::Duration;
-
-use tokio::task::AbortHandle;
 use tokio_postgres::types::{ToSql, Type};
-use tokio_postgres::{Client, Config};
-use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::format::wire::{self, FORMAT, from_micros, to_micros};
-use super::{Answer, Ask, Exchange, Fault, Reply, Row, Server, Stored, Write};
+use super::connection::{Connection, Connector};
+use crate::store::format::wire::{self, FORMAT, from_micros, to_micros};
+use crate::store::{Answer, Ask, Exchange, Fault, Reply, Row, Server, Stored, Write};
 
 /// `IF NOT EXISTS` alone fails when two run it at once. The lock ends with this one message's
 /// transaction, and its key is "asyncore" in ASCII.
@@ -20,88 +12,52 @@ const CREATE: &str = concat!(
     "SELECT pg_advisory_xact_lock(7022089629570265701); ",
     include_str!("table.sql")
 );
-const CANCEL_TIMEOUT: Duration = Duration::from_secs(5);
 
-pub(super) struct Postgres {
-    config: Config,
-    tls: MakeRustlsConnect,
+pub(in crate::store) struct Postgres {
+    connector: Connector,
     namespace: String,
-    idle: Option<Connection>,
 }
 
 impl Postgres {
-    pub(super) fn new(url: &str, namespace: &str) -> Result<Self, String> {
-        let (config, security) = url::parse(url)?;
+    pub(in crate::store) fn new(url: &str, namespace: &str) -> Result<Self, String> {
         Ok(Self {
-            config,
-            tls: MakeRustlsConnect::new(tls::configure(&security)?),
+            connector: Connector::new(url)?,
             namespace: namespace.into(),
-            idle: None,
         })
-    }
-
-    async fn connect(&self) -> Result<Connection, Fault> {
-        let (client, socket) = self.config.connect(self.tls.clone()).await?;
-        let connection = Connection {
-            client,
-            socket: tokio::spawn(socket).abort_handle(),
-            tls: self.tls.clone(),
-            is_busy: true,
-        };
-        let client = &connection.client;
-        // Asked first, because a role may use a table that it has no right to make.
-        let absent = "SELECT to_regclass('async_core_jobs') IS NULL";
-        if client.query_typed_one(absent, &[]).await?.try_get(0)? {
-            client.batch_execute(CREATE).await?;
-        }
-        // A later format may have other columns, and fail the exchange with a less helpful error.
-        let newest = "SELECT coalesce(max(format), 0) FROM async_core_jobs WHERE namespace = $1";
-        let found = (client.query_typed_one(newest, &[(&self.namespace, Type::TEXT)])).await?;
-        wire::check_format(found.try_get(0)?)?;
-        Ok(connection)
     }
 }
 
 impl Server for Postgres {
     fn exchange<'a>(&'a mut self, asks: &'a [Ask]) -> Exchange<'a> {
         Box::pin(async move {
-            let mut connection = match self.idle.take() {
-                Some(connection) => connection,
-                None => self.connect().await?,
-            };
-            connection.is_busy = true;
-            let reply = exchange(&connection.client, &self.namespace, asks).await;
-            connection.is_busy = false;
-            self.idle = reply.is_ok().then_some(connection);
-            reply
+            let mut connection = self.connector.take().await?;
+            if connection.is_new() {
+                prepare(&mut connection, &self.namespace).await?;
+            }
+            let reply = exchange(&mut connection, &self.namespace, asks).await?;
+            self.connector.put_back(connection);
+            Ok(reply)
         })
     }
 }
 
-struct Connection {
-    client: Client,
-    socket: AbortHandle,
-    tls: MakeRustlsConnect,
-    is_busy: bool,
-}
-
-impl Drop for Connection {
-    fn drop(&mut self) {
-        self.socket.abort();
-        // A backend that waits for a lock does not notice that its client has gone, so each retry
-        // would take up one more of the server's connections.
-        if self.is_busy
-            && let Ok(runtime) = tokio::runtime::Handle::try_current()
-        {
-            let (token, tls) = (self.client.cancel_token(), self.tls.clone());
-            runtime.spawn(async move {
-                _ = tokio::time::timeout(CANCEL_TIMEOUT, token.cancel_query(tls)).await;
-            });
-        }
+async fn prepare(connection: &mut Connection, namespace: &str) -> Result<(), Fault> {
+    // Asked first, because a role may use a table that it has no right to make.
+    let absent = "SELECT to_regclass('async_core_jobs') IS NULL";
+    if connection.query_one(absent, &[]).await?.try_get(0)? {
+        connection.batch_execute(CREATE).await?;
     }
+    // A later format may have other columns, and fail the exchange with a less helpful error.
+    let newest = "SELECT coalesce(max(format), 0) FROM async_core_jobs WHERE namespace = $1";
+    let found = (connection.query_one(newest, &[(&namespace, Type::TEXT)])).await?;
+    Ok(wire::check_format(found.try_get(0)?)?)
 }
 
-async fn exchange(client: &Client, namespace: &str, asks: &[Ask]) -> Result<Reply, Fault> {
+async fn exchange(
+    connection: &mut Connection,
+    namespace: &str,
+    asks: &[Ask],
+) -> Result<Reply, Fault> {
     fn column<'a, T>(asks: &'a [Ask], of: impl Fn(&'a Write) -> Option<T>) -> Vec<Option<T>> {
         asks.iter().map(|ask| of(ask.write.as_ref()?)).collect()
     }
@@ -131,7 +87,7 @@ async fn exchange(client: &Client, namespace: &str, asks: &[Ask]) -> Result<Repl
         (&held, Type::BOOL_ARRAY),
         (&wanted, Type::BOOL_ARRAY),
     ];
-    let found = (client.query_typed(include_str!("exchange.sql"), &parameters)).await?;
+    let found = (connection.query(include_str!("exchange.sql"), &parameters)).await?;
     let now = found.first().ok_or("the reply is empty")?.try_get("now")?;
     let answers = found.iter().zip(asks).map(answer);
     Ok(Reply {

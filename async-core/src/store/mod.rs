@@ -10,21 +10,21 @@ mod redis;
 use std::error::Error;
 use std::pin::Pin;
 
-pub(in crate::scheduler) use self::format::{Answer, Ask, Lease, Reply, Row, Stored, Write};
-pub(super) use self::memory::Memory;
+pub(crate) use self::format::{Answer, Ask, Lease, Reply, Row, Stored, Write};
+pub(crate) use self::memory::Memory;
 
-pub(super) type Fault = Box<dyn Error + Send + Sync>;
+pub(crate) type Fault = Box<dyn Error + Send + Sync>;
 type Exchange<'a> = Pin<Box<dyn Future<Output = Result<Reply, Fault>> + Send + 'a>>;
 
 /// A store on the network. It connects when it is first asked.
-pub(in crate::scheduler) trait Server: Send + Sync {
+pub(crate) trait Server: Send + Sync {
     /// One round trip. If it fails or is dropped, any of the writes may have been made, or may
     /// still be, and the next exchange has a new connection.
     fn exchange<'a>(&'a mut self, asks: &'a [Ask]) -> Exchange<'a>;
 }
 
 /// Gives `None` for `memory:`. It connects to nothing, and no error quotes the url.
-pub(super) fn open(url: &str, namespace: &str) -> Result<Option<Box<dyn Server>>, String> {
+pub(crate) fn open(url: &str, namespace: &str) -> Result<Option<Box<dyn Server>>, String> {
     let _ = namespace;
     let lacks = |feature| {
         Err(format!(
@@ -46,7 +46,7 @@ pub(super) fn open(url: &str, namespace: &str) -> Result<Option<Box<dyn Server>>
 }
 
 /// The error with its causes, which is where the clients put the reason.
-pub(super) fn describe(error: &(dyn Error + 'static)) -> String {
+pub(crate) fn describe(error: &(dyn Error + 'static)) -> String {
     let mut text = error.to_string();
     for cause in std::iter::successors(error.source(), |&error| error.source()) {
         let cause = cause.to_string();
