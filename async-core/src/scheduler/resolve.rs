@@ -6,7 +6,7 @@ use std::time::Duration;
 use async_calendar::{DISABLED, ParseError, Template, parse_duration};
 
 use super::declared::{Declared, Key, Written, option};
-use super::schedule::Cadence;
+use super::rules::Cadence;
 use super::wanted::{Draft, Options, Wanted};
 use crate::config::{Config, JobSettings, Problem, Problems, Switch};
 use crate::executor::DEFAULT;

@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use async_calendar::{Misfire, Overlap, ParseError};
 
-use super::schedule::Cadence;
+use super::rules::Cadence;
 use super::wanted::{Draft, Wanted};
 use super::{ScheduleError, ScheduleErrorKind};
 use crate::task::Retry;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use async_calendar::{Misfire, Overlap, Zone};
 
-use super::schedule::{Cadence, Schedule};
+use super::rules::{Cadence, Schedule};
 use crate::config::SchedulerSettings;
 use crate::executor::SCHEDULER;
 use crate::task::Retry;

@@ -3,7 +3,6 @@
 //! Its driver loops: [`take_due`](Agenda::take_due) until nothing is left, dispatching each;
 //! then [`follow_up`](Agenda::follow_up); then lets [`nap`](Agenda::nap) pass.
 
-mod calendar;
 mod queues;
 mod series;
 #[cfg(test)]
@@ -14,13 +13,11 @@ use std::mem;
 use async_calendar::display_duration;
 use slab::Slab;
 
-pub(super) use self::calendar::Calendar;
 use self::queues::{Place, Queues};
-pub(super) use self::series::GRACE;
 use self::series::{Series, Tools};
 use super::Tick;
 use super::clock::{Nanos, Now, SECOND, duration, to_date};
-use super::schedule::{Cadence, Schedule};
+use super::rules::{Cadence, Calendar, Schedule};
 
 /// A step back this long is a corrected clock, not a drift to sit out.
 const RE_ANCHOR: Nanos = 3 * 3600 * SECOND;

@@ -4,16 +4,8 @@
 
 use std::iter;
 
-use async_calendar::Misfire;
-
-use super::calendar::Calendar;
-use crate::scheduler::clock::{Nanos, Now, SECOND, nanos};
-use crate::scheduler::schedule::{Cadence, Schedule};
-
-/// A tick that is noticed this late was missed.
-pub(in crate::scheduler) const GRACE: Nanos = SECOND;
-/// A stall that ends this soon after a tick has not cost that tick.
-const PUNCTUAL: Nanos = SECOND / 50;
+use crate::scheduler::clock::{Nanos, Now, nanos};
+use crate::scheduler::rules::{Cadence, Calendar, Schedule, misfire};
 
 /// What a series needs to work out a tick.
 pub(super) struct Tools {
@@ -109,8 +101,7 @@ impl Series {
         let end = self.read(now) - (due - first);
         let (tick, overtaken) = tools.calendar.latest_of(&self.schedule, first, end);
         let late = end - tick;
-        let allowed = if overtaken == 0 { GRACE } else { PUNCTUAL };
-        let runs = late < allowed || self.schedule.misfire == Misfire::Once;
+        let runs = misfire::runs(self.schedule.misfire, end - first, late);
         self.state = match self.schedule.cadence {
             Cadence::Delay(_) if runs => State::Awaiting,
             _ => State::Fired { tick },

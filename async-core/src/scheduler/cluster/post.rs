@@ -10,11 +10,11 @@ use super::effects::Effect;
 use super::seat::{Event, Replica, Seat, Step, Wants};
 use super::ticks::{Rules, first_row};
 use crate::executor::Canceller;
-use crate::scheduler::agenda::{Calendar, Change};
+use crate::scheduler::agenda::Change;
 use crate::scheduler::clock::{Nanos, Now};
 use crate::scheduler::record::Record;
+use crate::scheduler::rules::{Calendar, Schedule};
 use crate::scheduler::run::{Launch, Run};
-use crate::scheduler::schedule::Schedule;
 use crate::scheduler::wanted::Setup;
 use crate::store::{Answer, Stored};
 

@@ -4,9 +4,8 @@ use async_calendar::{Misfire, Overlap, Zone};
 
 use super::seat::{Event, Replica, Seat, Step, Wants};
 use super::ticks::Rules;
-use crate::scheduler::agenda::Calendar;
 use crate::scheduler::clock::{Nanos, Now, SECOND, duration};
-use crate::scheduler::schedule::{Cadence, Schedule};
+use crate::scheduler::rules::{Cadence, Calendar, Schedule};
 use crate::store::{Ask, Memory};
 
 const STEP: Nanos = SECOND / 20;

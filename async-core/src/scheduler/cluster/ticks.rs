@@ -1,11 +1,10 @@
 //! Which tick is next, given a job's row? All times are on the store's clock, so every replica
 //! gives the same answer. This is the only statement of the rules, whatever the store.
 
-use async_calendar::{Misfire, Overlap};
+use async_calendar::Overlap;
 
-use crate::scheduler::agenda::{Calendar, GRACE};
 use crate::scheduler::clock::{Nanos, nanos};
-use crate::scheduler::schedule::{Cadence, Schedule};
+use crate::scheduler::rules::{Cadence, Calendar, Schedule, misfire};
 use crate::store::{Row, Stored};
 
 pub(super) const NEVER: Nanos = Nanos::MAX / 2;
@@ -193,10 +192,10 @@ impl Rules<'_> {
             0
         };
         let was_blocked = tick < free_at;
-        let is_punctual = end - tick.max(free_at) < GRACE;
+        let late = |tick: Nanos| end - tick.max(free_at);
         let is_dropped = was_blocked && self.overlap == Overlap::Skip;
         let delay_from = Some(stored.delay_from());
-        let runs = !is_dropped && (is_punctual || schedule.misfire == Misfire::Once);
+        let runs = !is_dropped && misfire::runs(schedule.misfire, late(first), late(tick));
         let (runs, marks) = match schedule.cadence {
             Cadence::Delay(_) => {
                 let runs = runs || delay_from == Some(UNRESTED);

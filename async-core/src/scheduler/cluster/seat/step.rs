@@ -1,9 +1,9 @@
 //! What a seat asks of the store next.
 
 use super::{Claim, Hold, Purpose, Replica, Seat, Step, Wants, draw};
-use crate::scheduler::agenda::Calendar;
 use crate::scheduler::clock::{Nanos, Now, SECOND};
 use crate::scheduler::cluster::ticks::{NEVER, Rules, Turn, first_row};
+use crate::scheduler::rules::Calendar;
 use crate::store::{Lease, Row, Stored, Write};
 
 /// How often a row is read while a tick waits for another replica's lease.

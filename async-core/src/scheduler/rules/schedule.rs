@@ -6,7 +6,7 @@ use std::time::Duration;
 use async_calendar::{Cron, Misfire, Zone, display_duration};
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Cadence {
+pub(in crate::scheduler) enum Cadence {
     Cron(Cron),
     Rate(Duration),
     Delay(Duration),
@@ -14,16 +14,16 @@ pub(super) enum Cadence {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Schedule {
-    pub(super) cadence: Cadence,
-    pub(super) zone: Zone,
-    pub(super) initial_delay: Duration,
-    pub(super) jitter: Duration,
-    pub(super) misfire: Misfire,
+pub(in crate::scheduler) struct Schedule {
+    pub(in crate::scheduler) cadence: Cadence,
+    pub(in crate::scheduler) zone: Zone,
+    pub(in crate::scheduler) initial_delay: Duration,
+    pub(in crate::scheduler) jitter: Duration,
+    pub(in crate::scheduler) misfire: Misfire,
 }
 
 impl Schedule {
-    pub(super) fn follows_wall_clock(&self) -> bool {
+    pub(in crate::scheduler) fn follows_wall_clock(&self) -> bool {
         matches!(self.cadence, Cadence::Cron(_))
     }
 }

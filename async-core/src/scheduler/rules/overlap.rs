@@ -3,7 +3,7 @@
 use async_calendar::Overlap;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Admission {
+pub(in crate::scheduler) enum Admission {
     Start,
     /// It starts when the runs that are going have ended.
     Queue,
@@ -12,7 +12,7 @@ pub(super) enum Admission {
     Skip,
 }
 
-pub(super) fn admit(overlap: Overlap, running: usize, queued: bool) -> Admission {
+pub(in crate::scheduler) fn admit(overlap: Overlap, running: usize, queued: bool) -> Admission {
     match overlap {
         Overlap::Allow => Admission::Start,
         _ if running == 0 => Admission::Start,
