@@ -13,7 +13,7 @@ use std::hash::{Hash, Hasher};
 use std::str::FromStr;
 use std::sync::Arc;
 
-use chrono::{DateTime, Local, Offset, TimeZone, Utc};
+use chrono::{DateTime, Offset, TimeZone, Utc};
 
 use self::changes::ChangeRule;
 use self::wall::WallSchedule;
@@ -61,7 +61,8 @@ struct Parsed {
 }
 
 impl Cron {
-    /// The first fire strictly later than `after`, by the clocks of `after`'s zone.
+    /// The first fire strictly later than `after`, by the clocks of `after`'s zone. That type brings
+    /// its own rules; [`next_in`](Self::next_in) has those that jobs follow.
     ///
     /// Fires fall on whole seconds in the years 1970 to 2100; past the last one this is `None`.
     pub fn next_after<Z: TimeZone>(&self, after: &DateTime<Z>) -> Option<DateTime<Z>> {
@@ -79,11 +80,10 @@ impl Cron {
 
     /// [`next_after`](Self::next_after), by the clocks of `zone`.
     pub fn next_in(&self, zone: Zone, after: DateTime<Utc>) -> Option<DateTime<Utc>> {
-        Some(match zone {
-            Zone::Local => self.next_after(&after.with_timezone(&Local))?.to_utc(),
-            Zone::Named(zone) => self.next_after(&after.with_timezone(&zone))?.to_utc(),
-            Zone::Fixed(zone) => self.next_after(&after.with_timezone(&zone))?.to_utc(),
-        })
+        let Parsed { wall, rule, .. } = &*self.0;
+        let offset_at = |instant| zone.offset_at(instant).into();
+        let next = changes::next_fire(wall, *rule, &offset_at, after.timestamp())?;
+        DateTime::from_timestamp_secs(next)
     }
 }
 

@@ -5,6 +5,7 @@ mod brute_force;
 mod cron;
 mod cron_errors;
 mod duration;
+mod machine;
 mod model;
 mod reference;
 mod template;
