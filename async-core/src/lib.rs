@@ -58,6 +58,7 @@ mod scheduler;
 mod store;
 mod sync;
 mod task;
+mod time;
 mod unwind;
 #[cfg(feature = "web")]
 pub mod web;

@@ -12,6 +12,7 @@ use crate::config::{Environment, Problem, Source, same_name};
 use crate::executor::{Executors, Service};
 use crate::scheduler::{Plan, Scheduler, Timing};
 use crate::sync::Mutex;
+use crate::time::Clock;
 use crate::{Config, Executor, StartError};
 
 /// Whom an app serves.
@@ -70,7 +71,11 @@ impl AppBuilder {
             .collect();
         problems.into_result()?;
 
-        let service = Service::start().map_err(|error| {
+        let clock = match timing {
+            Timing::Real => Clock::real(),
+            Timing::Virtual { start, .. } => Clock::virtual_from(start),
+        };
+        let service = Service::start(clock).map_err(|error| {
             Problem::new(None, format!("the app's thread could not start: {error}"))
         })?;
         #[cfg(feature = "dashboard")]
@@ -90,6 +95,7 @@ impl AppBuilder {
             &started.chosen,
             hooks,
             service.handle().clone(),
+            Arc::clone(service.timer()),
         );
         if mode == Mode::Process && !executors.serve_process() {
             let fix =

@@ -98,7 +98,7 @@ impl Executor {
 
     /// A handle that is resolved by hand.
     pub(crate) fn promise<R: Send + 'static>(&self) -> (Promise<R>, TaskHandle<R>) {
-        Promise::new(Some(self.pool.shared.service.clone()))
+        Promise::new(Some(self.pool.shared.timer.clone()))
     }
 }
 

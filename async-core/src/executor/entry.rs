@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::directive::{self, Directive};
 use super::{Executor, scope};
 use crate::task::verdict::Verdict;
 use crate::task::{
@@ -58,10 +57,7 @@ pub(super) fn call<B: Body<R>, R: Send + 'static, V: Verdict<R>>(
 
 enum Route {
     Call(Arc<Executor>),
-    Job {
-        executor: Arc<Executor>,
-        bounded: bool,
-    },
+    Captured,
     Fail(Arc<dyn Host>, TaskError),
 }
 
@@ -71,26 +67,17 @@ fn prepare(
     lane: Lane,
     args: Args,
 ) -> (Header, Route) {
-    let (executor, job) = match executor.map_or_else(directive::take, |_| None) {
-        Some(Directive {
-            executor,
-            bounded,
-            steering,
-        }) => (Some(Arc::new(executor)), Some((bounded, steering))),
-        None => (
-            executor
-                .cloned()
-                .map(Arc::new)
-                .or_else(|| scope::executor_of(function)),
-            None,
-        ),
-    };
+    if executor.is_none() && super::run::is_captured() {
+        let extras = Extras::capture(args, None, true);
+        return (Header::new(function, lane, extras, None), Route::Captured);
+    }
+    let executor = (executor.cloned().map(Arc::new)).or_else(|| scope::executor_of(function));
     let sampled = executor
         .as_ref()
         .and_then(|executor| executor.pool.sampler.pick());
     let mut decoration = None;
-    let route = match (executor, &job) {
-        (None, _) => {
+    let route = match executor {
+        None => {
             let reason = "no app is running; call `App::builder().start()` first and keep the \
                           `App` (in a test, `start_test()`, and `enter` or `scope` on other threads)";
             let host = Unhosted {
@@ -102,8 +89,7 @@ fn prepare(
                 TaskError::new(TaskErrorKind::NotRunning, reason),
             )
         }
-        (Some(executor), &Some((bounded, _))) => Route::Job { executor, bounded },
-        (Some(executor), None) => match executor.decoration() {
+        Some(executor) => match executor.decoration() {
             Ok(made) => {
                 decoration = made;
                 Route::Call(executor)
@@ -111,7 +97,7 @@ fn prepare(
             Err(error) => Route::Fail(executor, error),
         },
     };
-    let extras = Extras::capture(args, decoration, job.map(|(_, steering)| steering));
+    let extras = Extras::capture(args, decoration, false);
     (Header::new(function, lane, extras, sampled), route)
 }
 
@@ -122,18 +108,10 @@ impl Route {
                 executor.submit(call);
                 executor
             }
-            Self::Job { executor, bounded } => {
-                directive::record(&executor, &call);
-                let bound = if bounded {
-                    executor.pool.limits().bound()
-                } else {
-                    u64::MAX
-                };
-                if let Some(call) = executor.try_submit(call, bound) {
-                    executor.refuse(&*call, executor.full().expected());
-                }
-                executor
-            }
+            Self::Captured => Arc::new(Unhosted {
+                name: "",
+                timer: None,
+            }),
             Self::Fail(host, error) => {
                 call.abort(&*host, error, true);
                 host

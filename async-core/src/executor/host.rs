@@ -4,21 +4,22 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_calendar::display_duration;
-use tokio::runtime::{Handle, RuntimeFlavor};
+use tokio::runtime::RuntimeFlavor;
 
 use super::Executor;
 use super::seat::{self, Seat};
 use crate::task::{
-    Alarm, Call, Decoration, Failure, Host, Lane, Outcome, TaskError, TaskErrorKind, waker_fn,
+    Call, Decoration, Failure, Host, Lane, Outcome, TaskError, TaskErrorKind, waker_fn,
 };
+use crate::time::{Alarm, Timer};
 
 impl Host for Executor {
     fn name(&self) -> &str {
         &self.pool.name
     }
 
-    fn timer(&self) -> Option<&Handle> {
-        Some(&self.pool.shared.service)
+    fn timer(&self) -> Option<&Arc<Timer>> {
+        Some(&self.pool.shared.timer)
     }
 
     fn report(&self, failure: Failure) {
@@ -66,7 +67,7 @@ impl Host for Executor {
                 Arc::clone(&pool.shared).offload(move || pool.abort(&*call, error));
             }
         });
-        Some(Alarm::set(&self.pool.shared.service, after, &ring))
+        Some(self.pool.shared.timer.set(after, ring))
     }
 
     #[inline]

@@ -42,6 +42,7 @@ fn check(config: ExecutorConfig, scenario: fn(&Arc<Executors>, &Executor)) {
             &BTreeMap::new(),
             Hooks::default(),
             runtime.handle().clone(),
+            crate::time::Timer::new(crate::time::Clock::real()),
         );
         drop(entered);
         let pool = app.get("pool").unwrap();

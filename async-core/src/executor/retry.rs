@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use super::seat::Seat;
 use crate::task::verdict::Verdict;
-use crate::task::{Call, block_until, sleep};
+use crate::task::{Call, block_until};
+use crate::time::{Countdown, Timer};
 
 /// Runs the attempts of a `fn`.
 pub fn retry_blocking<R, V: Verdict<R>>(_: V, mut attempt: impl FnMut() -> R) -> R {
@@ -34,10 +35,15 @@ where
         made += 1;
         match V::is_err(&value).then(|| Pause::after(made)).flatten() {
             // An abort drops this future, so the pause need not watch for one.
-            Some(pause) => sleep(&pause.seat.pool.shared.service, pause.length).await,
+            Some(pause) => sleep(&pause.seat.pool.shared.timer, pause.length).await,
             None => return value,
         }
     }
+}
+
+pub(super) async fn sleep(timer: &Arc<Timer>, length: Duration) {
+    let mut countdown = Countdown::new(length);
+    poll_fn(|context| countdown.poll(timer, context.waker())).await;
 }
 
 struct Pause {
@@ -53,6 +59,8 @@ impl Pause {
         let call = seat
             .call()
             .filter(|call| !call.header().phase().is_aborted())?;
+        let steering = call.header().steering();
+        let made = made + steering.map_or(0, |steering| steering.first_attempt - 1);
         let retry = call
             .header()
             .retry()

@@ -17,11 +17,12 @@ use tokio_util::sync::ReusableBoxFuture;
 use super::Executor;
 use super::batch::Batch;
 use super::pool::Pool;
+use super::retry::sleep;
 use super::seat::{Role, Seat, Taken};
 use super::shift::{Order, Shift};
 use super::stream::{NAP, Standby};
 use crate::sync::Mutex;
-use crate::task::{Lane, Pace, TaskError, TaskErrorKind, Venue, sleep};
+use crate::task::{Lane, Pace, TaskError, TaskErrorKind, Venue};
 
 pub(super) struct PoolRuntime {
     handle: OnceLock<Handle>,
@@ -173,7 +174,7 @@ async fn work(seat: &Seat, shift: &mut Shift) {
     while shift.is_searching() && standby.should_nap(pool) {
         let (mut ended, mut nap) = (
             pin!(pool.stream.ended()),
-            pin!(sleep(&pool.shared.service, NAP)),
+            pin!(sleep(&pool.shared.timer, NAP)),
         );
         poll_fn(|context| {
             if ended.as_mut().poll(context).is_ready() {

@@ -8,6 +8,7 @@ use tokio::sync::Notify;
 use super::{Executors, Hooks, Scope, scope};
 use crate::sync::atomic::Ordering::SeqCst;
 use crate::sync::atomic::{AtomicU8, AtomicU64};
+use crate::time::Timer;
 
 /// An app only ever moves down this list.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,6 +27,7 @@ pub(crate) enum Stage {
 pub(super) struct Shared {
     pub(super) hooks: Hooks,
     pub(super) service: Handle,
+    pub(super) timer: Arc<Timer>,
     table: Weak<Executors>,
     stage: AtomicU8,
     /// Errands are work outside the pools that a drain must wait for.
@@ -36,11 +38,17 @@ pub(super) struct Shared {
 }
 
 impl Shared {
-    pub(super) fn new(hooks: Hooks, service: Handle, table: Weak<Executors>) -> Self {
+    pub(super) fn new(
+        hooks: Hooks,
+        service: Handle,
+        timer: Arc<Timer>,
+        table: Weak<Executors>,
+    ) -> Self {
         let stage = AtomicU8::new(Stage::Running as u8);
         Self {
             hooks,
             service,
+            timer,
             table,
             stage,
             errands_begun: AtomicU64::new(0),

@@ -176,6 +176,19 @@ impl Executor {
         oldest_past(limits.max.saturating_sub(self.pool.running().len() as u64))
     }
 
+    pub(super) fn refuse_run(&self, call: &dyn Call, refusal: Refusal) {
+        if let Refusal::Unwelcome = refusal {
+            return self.turn_away(call);
+        }
+        self.pool.found_full.fetch_add(1, Relaxed);
+        self.pool.shared.hooks.rejected(&RejectedCall {
+            task: call.header().name(),
+            executor: &self.pool.name,
+            policy: self.pool.settings().rejection,
+        });
+        self.refuse(call, self.full().expected());
+    }
+
     pub(super) fn full(&self) -> TaskError {
         TaskError::new(
             TaskErrorKind::Rejected,

@@ -15,6 +15,7 @@ use super::pool::Pool;
 use super::shared::Shared;
 use super::{Executor, ExecutorConfig, ExecutorSettings, Hooks, RuntimeMode, Stage, Unfinished};
 use crate::task::{Failure, TaskError, TaskErrorKind, TaskFn, block_until};
+use crate::time::Timer;
 
 pub(crate) struct Executors {
     pub(super) id: u64,
@@ -32,11 +33,12 @@ impl Executors {
         chosen: &BTreeMap<&str, String>,
         hooks: Hooks,
         service: Handle,
+        timer: Arc<Timer>,
     ) -> Arc<Self> {
         static IDS: AtomicU64 = AtomicU64::new(1);
 
         Arc::new_cyclic(|table| {
-            let shared = Arc::new(Shared::new(hooks, service, table.clone()));
+            let shared = Arc::new(Shared::new(hooks, service, timer, table.clone()));
             let pool = |(name, (config, settings)): (String, (_, ExecutorSettings))| {
                 let runtime = Handle::try_current()
                     .ok()
@@ -94,6 +96,10 @@ impl Executors {
     /// The app's own small runtime, for timers and I/O. No user code may run on it.
     pub(crate) fn service(&self) -> &Handle {
         &self.shared.service
+    }
+
+    pub(crate) fn timer(&self) -> &Arc<Timer> {
+        &self.shared.timer
     }
 
     pub(crate) fn advance(&self, stage: Stage) {

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use super::agenda::{Agenda, Due};
-use super::clock::{Nanos, Now, to_date};
 use super::manual::Manual;
 use super::record::{Record, State};
 use super::rules::overlap::{Admission, admit};
 use super::run::{Launch, Run};
 use super::{JobError, Tick};
 use crate::task::{Failure, FailureKind, TaskError, TaskErrorKind, TaskHandle};
+use crate::time::{Nanos, Now, to_date};
 
 impl Record {
     /// Takes a tick from the agenda. The caller launches what this gives, with no lock held.
@@ -54,7 +54,7 @@ impl Record {
     }
 
     pub(super) fn run_now(self: &Arc<Self>) -> TaskHandle<Result<(), JobError>> {
-        let now = self.shared.clock.now();
+        let now = self.shared.clock().now();
         let mut state = self.state.lock();
         let (promise, handle) = state.executor.promise();
         if state.body.is_none() {
@@ -146,7 +146,7 @@ impl Record {
     fn change_agenda(&self, change: impl FnOnce(&mut Agenda<Arc<Self>>, Now)) {
         let mut table = self.shared.table.lock();
         if table.holds(self) {
-            let now = self.shared.clock.now();
+            let now = self.shared.clock().now();
             change(&mut table.agenda, now);
             self.shared.rouse(&mut table, now);
         }

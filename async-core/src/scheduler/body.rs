@@ -6,14 +6,11 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::Tick;
-use crate::executor::{SCHEDULER, call_async, call_blocking, retry_async, retry_blocking};
+use crate::executor::NewCall;
 use crate::task::verdict::{Probe, Verdict};
-use crate::task::{Args, TaskError, TaskFn, TaskHandle};
+use crate::task::{TaskError, TaskHandle};
 
-/// Stands for every job that is no `#[async_task]`. Each run brings its own name and settings.
-static JOB: TaskFn = TaskFn::new(|| "job", SCHEDULER, file!(), line!());
-
-/// Submits one run to an executor, and runs none of the job's code itself.
+/// Makes the call of one run, and runs none of the job's code itself.
 #[derive(Clone)]
 pub struct Body(Arc<dyn Submit>);
 
@@ -38,12 +35,14 @@ impl Body {
     }
 
     /// For an `#[async_task]`, which submits itself.
-    pub fn stacked(call: impl Fn(Tick) + Send + Sync + 'static) -> Self {
+    pub fn stacked<R: 'static>(
+        call: impl Fn(Tick) -> TaskHandle<R> + Send + Sync + 'static,
+    ) -> Self {
         Self(Arc::new(Stacked(call)))
     }
 
-    pub(super) fn submit(self, tick: Tick) {
-        self.0.submit(tick);
+    pub(super) fn call(self, tick: Tick) -> Result<NewCall, TaskError> {
+        self.0.submit(tick)
     }
 }
 
@@ -54,7 +53,7 @@ impl fmt::Debug for Body {
 }
 
 trait Submit: Send + Sync {
-    fn submit(self: Arc<Self>, tick: Tick);
+    fn submit(self: Arc<Self>, tick: Tick) -> Result<NewCall, TaskError>;
 }
 
 struct Blocking<V, F>(V, F);
@@ -65,10 +64,8 @@ where
     F: Fn(Tick) -> R + Send + Sync + 'static,
     R: Send + 'static,
 {
-    fn submit(self: Arc<Self>, tick: Tick) {
-        let verdict = self.0;
-        let run = move || retry_blocking(verdict, move || (self.1)(tick));
-        drop(call_blocking(&JOB, verdict, Args::none(), run));
+    fn submit(self: Arc<Self>, tick: Tick) -> Result<NewCall, TaskError> {
+        Ok(NewCall::blocking(self.0, move || (self.1)(tick)))
     }
 }
 
@@ -80,18 +77,16 @@ where
     F: Fn(Tick) -> Fut + Send + Sync + 'static,
     Fut: Future<Output: Send + 'static> + Send + 'static,
 {
-    fn submit(self: Arc<Self>, tick: Tick) {
-        let verdict = self.0;
-        let run = move || retry_async(verdict, move || (self.1)(tick));
-        drop(call_async(&JOB, verdict, Args::none(), run));
+    fn submit(self: Arc<Self>, tick: Tick) -> Result<NewCall, TaskError> {
+        Ok(NewCall::asynchronous(self.0, move || (self.1)(tick)))
     }
 }
 
 struct Stacked<F>(F);
 
-impl<F: Fn(Tick) + Send + Sync> Submit for Stacked<F> {
-    fn submit(self: Arc<Self>, tick: Tick) {
-        (self.0)(tick);
+impl<R: 'static, F: Fn(Tick) -> TaskHandle<R> + Send + Sync> Submit for Stacked<F> {
+    fn submit(self: Arc<Self>, tick: Tick) -> Result<NewCall, TaskError> {
+        NewCall::returned_by(|| (self.0)(tick))
     }
 }
 
@@ -105,8 +100,8 @@ pub fn awaited_from<Fut: Future>(_call: &impl Fn(Tick) -> Fut) -> Probe<Fut::Out
     Probe::new()
 }
 
-/// The probe for a value's type. It drops the value.
-pub fn type_of<R>(_value: R) -> Probe<R> {
+/// The probe for a value's type.
+pub fn type_of<R>(_value: &R) -> Probe<R> {
     Probe::new()
 }
 
@@ -137,6 +132,20 @@ pub trait ViaValue<R> {
 }
 
 impl<R> ViaValue<R> for &Probe<R> {}
+
+impl<R> Value<R> {
+    /// Only lets the branch for a stacked function compile.
+    pub fn handle(&self, _value: R) -> TaskHandle<()> {
+        TaskHandle::ready(())
+    }
+}
+
+impl<R> Handle<R> {
+    /// The handle itself.
+    pub fn handle(&self, handle: TaskHandle<R>) -> TaskHandle<R> {
+        handle
+    }
+}
 
 impl<R: Send + 'static> Value<R> {
     /// The probe for the value that decides the outcome.

@@ -44,7 +44,7 @@ impl Job {
             if state.withdraw_queued_tick() {
                 table
                     .agenda
-                    .give_back(self.0.key, self.0.shared.clock.now());
+                    .give_back(self.0.key, self.0.shared.clock().now());
             }
         }
     }
@@ -55,7 +55,7 @@ impl Job {
         let shared = &self.0.shared;
         let mut table = shared.table.lock();
         if table.holds(&self.0) {
-            let now = shared.clock.now();
+            let now = shared.clock().now();
             self.0.state.lock().paused = false;
             table.agenda.resume(self.0.key, now);
             (shared.cluster.iter()).for_each(|it| it.set_paused(&self.0, false));
@@ -121,7 +121,7 @@ impl Job {
                 &mut table,
                 record,
                 JobStatus::NEXT_FIRES,
-                shared.clock.now(),
+                shared.clock().now(),
             );
         }
         drop(table);

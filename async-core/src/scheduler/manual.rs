@@ -1,14 +1,10 @@
 //! The handles of `run_now`: how they resolve, time out and cancel their run.
 
-use std::mem;
-use std::sync::{Arc, Weak};
-use std::time::Duration;
-
-use tokio::task::AbortHandle;
+use std::sync::Arc;
 
 use super::JobError;
 use super::run::Run;
-use crate::executor::Canceller;
+use crate::executor::CallRef;
 use crate::task::{Ending, Promise, TaskError, TaskErrorKind};
 
 type Answer = Result<(), JobError>;
@@ -19,10 +15,7 @@ pub(super) struct Manual {
     pub(super) promises: Vec<Promise<Answer>>,
     /// Those who have not cancelled their handle.
     callers: usize,
-    pub(super) canceller: Option<Canceller>,
-    /// The run's limit, and the run for the alarm to find.
-    pub(super) timeout: Option<(Duration, Weak<Run>)>,
-    pub(super) alarm: Option<AbortHandle>,
+    pub(super) canceller: Option<CallRef>,
 }
 
 impl Manual {
@@ -60,28 +53,8 @@ impl Run {
             cluster.drop_unwanted(&self.record, self);
         }
         if let Some(canceller) = canceller {
-            canceller.cancel();
+            canceller.cancel(TaskError::from(TaskErrorKind::Cancelled).expected());
         }
-    }
-
-    /// A handle resolves at the timeout, although a `fn` may run on.
-    pub(super) fn time_out_callers(&self, manual: &mut Manual, after: Duration, run: Weak<Self>) {
-        let alarm = self.record.shared.executors.service().spawn(async move {
-            tokio::time::sleep(after).await;
-            let Some(run) = run.upgrade() else { return };
-            let promises = run
-                .progress
-                .lock()
-                .manual
-                .as_mut()
-                .map(|it| mem::take(&mut it.promises));
-            // A handle's callback is user code.
-            let executors = run.record.shared.executors.clone();
-            let ending =
-                Ending::NoValue(TaskError::from(TaskErrorKind::TimedOut).of(&run.record.name));
-            executors.offload(move || answer(promises.unwrap_or_default(), ending));
-        });
-        manual.alarm = Some(alarm.abort_handle());
     }
 }
 

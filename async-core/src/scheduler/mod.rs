@@ -10,7 +10,6 @@
 mod admit;
 mod agenda;
 mod body;
-mod clock;
 mod closure;
 mod cluster;
 mod declared;
@@ -48,13 +47,11 @@ pub mod generated {
 use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
-use std::time::Instant;
 
 use chrono::{DateTime, Utc};
 use crossbeam_utils::CachePadded;
 
 use self::agenda::Agenda;
-use self::clock::{Clock, Now, to_date};
 pub use self::closure::{JobFn, JobOutput};
 use self::cluster::Cluster;
 pub use self::error::{JobError, ScheduleError, ScheduleErrorKind};
@@ -67,6 +64,7 @@ pub use self::trigger::Trigger;
 use crate::executor::Executors;
 use crate::log::Throttle;
 use crate::sync::{Condvar, Mutex};
+use crate::time::{Clock, to_date};
 
 /// An app's jobs, for code that cannot borrow the [`App`](crate::App), such as a request handler.
 #[derive(Clone)]
@@ -81,7 +79,6 @@ struct Shared {
     dispatching: CachePadded<Mutex<()>>,
     /// Held throughout an `advance`.
     advancing: tokio::sync::Mutex<()>,
-    clock: Clock,
     executors: Arc<Executors>,
     /// The name of every annotated job, scheduled or not.
     known: Vec<String>,
@@ -90,21 +87,20 @@ struct Shared {
     cluster: Option<Arc<Cluster>>,
 }
 
+impl Shared {
+    fn clock(&self) -> &Clock {
+        self.executors.timer().clock()
+    }
+}
+
 impl Scheduler {
     /// Has no job until it is started.
     pub(crate) fn new(plan: &Plan, executors: Arc<Executors>) -> Self {
-        let (clock, dice) = match plan.start {
-            // Seeded, so that a test with jitter is repeatable.
-            Some(start) => (
-                Clock::Virtual(Mutex::new(Now::starting_at(start))),
-                fastrand::Rng::with_seed(0),
-            ),
-            None => (
-                Clock::Real {
-                    started: Instant::now(),
-                },
-                fastrand::Rng::new(),
-            ),
+        let clock = executors.timer().clock();
+        // Seeded, so that a test with jitter is repeatable.
+        let dice = match clock.is_virtual() {
+            true => fastrand::Rng::with_seed(0),
+            false => fastrand::Rng::new(),
         };
         let table = Table {
             agenda: Agenda::new(clock.now(), dice),
@@ -119,7 +115,6 @@ impl Scheduler {
             alarm: Condvar::default(),
             dispatching: CachePadded::default(),
             advancing: tokio::sync::Mutex::new(()),
-            clock,
             executors,
             known: plan.known.clone(),
             overdue: Throttle::default(),
@@ -144,7 +139,9 @@ impl Scheduler {
                     job.body,
                     accepted,
                 );
-                let first = self.0.upcoming(&mut table, &record, 1, self.0.clock.now());
+                let first = self
+                    .0
+                    .upcoming(&mut table, &record, 1, self.0.clock().now());
                 Ok(record.state.lock().status(&record.name, first))
             })
             .collect();
@@ -228,7 +225,7 @@ impl Scheduler {
 
     /// The time on the clock that the jobs follow, which is virtual in a test app.
     pub fn now(&self) -> DateTime<Utc> {
-        to_date(self.0.clock.now().wall)
+        to_date(self.0.clock().now().wall)
     }
 
     /// No tick is launched once this returns. It waits for no run.

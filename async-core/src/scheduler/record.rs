@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use super::Shared;
 use super::body::Body;
-use super::clock::{Nanos, duration, to_date};
 use super::plan::Function;
 use super::rules::Schedule;
 use super::run::Run;
@@ -13,6 +12,7 @@ use super::wanted::{Setup, Wanted};
 use crate::executor::Executor;
 use crate::sync::Mutex;
 use crate::task::Outcome;
+use crate::time::{Nanos, duration, to_date};
 
 pub(super) struct Record {
     pub(super) shared: Arc<Shared>,

@@ -4,7 +4,6 @@ use std::mem;
 
 use super::Scheduler;
 use super::agenda::Change;
-use super::clock::Clock;
 use super::plan::Checker;
 use crate::config::{Config, Problem, Problems, Settings};
 
@@ -21,7 +20,7 @@ impl Scheduler {
         problems: &mut Problems,
     ) -> Vec<String> {
         let shared = &self.0;
-        let is_test = matches!(shared.clock, Clock::Virtual(_));
+        let is_test = shared.clock().is_virtual();
         let exists = |name: &str| shared.executors.get(name).is_some();
         let mut checker = Checker::new(config, settings, is_test, &exists, problems);
         checker.tables(&shared.known);

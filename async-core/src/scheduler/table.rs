@@ -6,7 +6,6 @@ use std::thread::JoinHandle;
 
 use super::agenda::{Agenda, Change};
 use super::body::Body;
-use super::clock::{Nanos, Now};
 use super::cluster::{self, Cluster};
 use super::plan::{Function, NO_RETRY_LOOP};
 use super::record::{Record, State};
@@ -15,6 +14,7 @@ use super::{ScheduleError, ScheduleErrorKind as Kind, Shared};
 use crate::config::SchedulerSettings;
 use crate::executor::Executor;
 use crate::sync::Mutex;
+use crate::time::{Nanos, Now};
 
 pub(super) struct Table {
     pub(super) agenda: Agenda<Arc<Record>>,
@@ -119,7 +119,7 @@ impl Shared {
                 ..State::new(body, wanted, setup, executor)
             }),
         });
-        let now = self.clock.now();
+        let now = self.clock().now();
         table.agenda.insert(record.clone(), schedules, now);
         table.names.insert(name, record.clone());
         if let Some((cluster, setup)) = self.cluster.as_ref().zip(shared_setup) {
@@ -150,7 +150,7 @@ impl Shared {
             Some(cluster) => cluster.withdraw(record),
             None => {}
         }
-        let (schedules, now) = (setup.local_schedules(), self.clock.now());
+        let (schedules, now) = (setup.local_schedules(), self.clock().now());
         table
             .agenda
             .replace(record.key, schedules, change, running, now);

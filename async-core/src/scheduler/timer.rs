@@ -9,10 +9,10 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 
 use super::agenda::Due;
-use super::clock::{Clock, Nanos, Now, duration, from_date, nanos};
 use super::record::Record;
 use super::table::Table;
 use super::{Scheduler, Shared};
+use crate::time::{Nanos, Now, duration, from_date, nanos};
 
 /// Due jobs are taken this many at a time, so that the first do not wait for the last to be found.
 const BATCH: usize = 64;
@@ -35,7 +35,7 @@ impl Table {
 impl Shared {
     /// Starts the timer thread, unless there is one or the clock is virtual.
     pub(super) fn ensure_timer(self: &Arc<Self>, table: &mut Table) -> io::Result<()> {
-        if table.timer.is_none() && matches!(self.clock, Clock::Real { .. }) {
+        if table.timer.is_none() && !self.clock().is_virtual() {
             let shared = self.clone();
             let thread = thread::Builder::new().name("async-core-timer".into());
             table.timer = Some(thread.spawn(move || shared.keep_time())?);
@@ -59,7 +59,7 @@ impl Shared {
         let mut table = self.table.lock();
         while !table.stopped {
             table.asleep_until = None;
-            let now = self.clock.now();
+            let now = self.clock().now();
             batch.extend(std::iter::from_fn(|| table.take_due(now)).take(BATCH));
             if let Some((_, last)) = batch.last() {
                 // Fixed delays that keep falling due must not put off the others' next ticks.
@@ -80,7 +80,7 @@ impl Shared {
             }
             table.agenda.follow_up(now);
             sweep_began = None;
-            let now = self.clock.now();
+            let now = self.clock().now();
             let nap = table.agenda.nap(now).unwrap_or(nanos(Duration::MAX));
             table.asleep_until = Some(now.mono + nap);
             let woken = self.alarm.wait_timeout(table, duration(nap));
@@ -94,14 +94,14 @@ impl Scheduler {
     pub(crate) async fn advance(&self, span: Duration) {
         let shared = &self.0;
         let _turn = shared.advancing.lock().await;
-        let end = shared.clock.now().mono + nanos(span);
+        let end = shared.clock().now().mono + nanos(span);
         loop {
             let stop = match &shared.cluster {
                 Some(cluster) => cluster.catch_up(shared).await,
                 None => Nanos::MAX,
             };
             let Some((record, due)) =
-                shared.step_towards(end.min(stop.max(shared.clock.now().mono)))
+                shared.step_towards(end.min(stop.max(shared.clock().now().mono)))
             else {
                 if stop > end {
                     break;
@@ -119,7 +119,7 @@ impl Scheduler {
     /// Steps the virtual wall clock, and leaves the monotonic one where it is.
     pub(crate) fn set_wall_clock(&self, to: DateTime<Utc>) {
         let wall = from_date(to);
-        self.0.clock.set(|now| Now { wall, ..now });
+        self.0.clock().set(|now| Now { wall, ..now });
     }
 }
 
@@ -128,7 +128,7 @@ impl Shared {
     fn step_towards(&self, end: Nanos) -> Option<(Arc<Record>, Due)> {
         let mut table = self.table.lock();
         loop {
-            let now = self.clock.now();
+            let now = self.clock().now();
             let due = table.take_due(now).filter(|_| !table.stopped);
             table.agenda.follow_up(now);
             if due.is_some() || now.mono == end {
@@ -136,7 +136,7 @@ impl Shared {
             }
             let left = end - now.mono;
             let wait = table.agenda.wait(now).filter(|_| !table.stopped);
-            self.clock
+            self.clock()
                 .set(|now| now.after(wait.map_or(left, |wait| wait.min(left))));
         }
     }

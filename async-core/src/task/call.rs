@@ -49,7 +49,6 @@ impl Phase {
     pub(super) const ENDED: u8 = 1 << 2;
     pub(super) const DETACHED: u8 = 1 << 3;
     pub(super) const ABORTED: u8 = 1 << 4;
-    pub(super) const TIMED_OUT: u8 = 1 << 5;
 
     pub(super) fn has(self, bits: u8) -> bool {
         self.0 & bits != 0
@@ -110,15 +109,11 @@ impl Header {
         extras: Option<Box<Extras>>,
         sampled: Option<Stamp>,
     ) -> Self {
-        // Nobody receives a job's result, and the timer that drops its handle must not report it.
-        let is_job = extras
-            .as_ref()
-            .is_some_and(|extras| extras.steering.is_some());
         Self {
             function,
             extras,
             sampled,
-            phase: AtomicU8::new(if is_job { Phase::DETACHED } else { 0 }),
+            phase: AtomicU8::new(0),
             lane,
         }
     }
@@ -136,7 +131,28 @@ impl Header {
 
     #[inline]
     pub(crate) fn steering(&self) -> Option<&Steering> {
-        self.extras.as_ref()?.steering.as_deref()
+        self.extras.as_ref()?.steering.get()
+    }
+
+    pub(crate) fn steer(&self, steering: Steering, span: tracing::Span) {
+        let extras = self.extras.as_ref().expect("a run has extras");
+        _ = extras.steering.set(steering);
+        let ambient = Ambient {
+            span,
+            decoration: None,
+        };
+        let _callers = extras.ambient.lock().replace(ambient);
+    }
+
+    pub(super) fn note_step(&self) {
+        if let Some((extras, steering)) = self.extras.as_ref().zip(self.steering())
+            && extras
+                .steps
+                .fetch_add(1, std::sync::atomic::Ordering::SeqCst)
+                == 1
+        {
+            steering.observer.ended();
+        }
     }
 
     pub(crate) fn name(&self) -> &Arc<str> {

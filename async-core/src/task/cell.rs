@@ -10,7 +10,7 @@ use std::task::Waker;
 use super::call::Phase;
 use super::run::Run;
 use super::verdict::{Cause, Verdict};
-use super::{Body, Call, Ending, Failure, Header, Host, Outcome, TaskError, TaskErrorKind, Venue};
+use super::{Body, Call, Ending, Failure, Header, Host, Outcome, TaskError, Venue};
 use crate::sync::Mutex;
 use crate::unwind::contain;
 
@@ -77,18 +77,10 @@ impl<B, R, V: Verdict<R>> Cell<B, R, V> {
     pub(super) fn finish(&self, run: &mut Run<'_>, value: Option<R>) {
         run.end();
         let result = value.ok_or_else(|| run.take_error());
-        let ending = self
-            .header
-            .steering()
-            .map(|steering| (steering, ending::<R, V>(&result)));
         let failed = outcome::<R, V>(&result) != Outcome::Succeeded;
         let _span = failed.then(|| run.enter_span());
-        let before = self.resolve(run.host, result, Phase::ENDED, 0);
-        if let Some((steering, ending)) = ending {
-            steering
-                .observer
-                .ended(aborted_ending(&self.header, before).unwrap_or(ending));
-        }
+        self.resolve(run.host, result, Phase::ENDED, 0);
+        self.header.note_step();
     }
 
     /// Fixes the outcome, unless the call has resolved or has one of the bits in `unless`.
@@ -100,6 +92,7 @@ impl<B, R, V: Verdict<R>> Cell<B, R, V> {
         bits: u8,
         unless: u8,
     ) -> Phase {
+        let ending = (self.header.steering()).map(|it| (it, ending::<R, V>(&result)));
         let mut state = self.state.lock();
         let phase = self.header.phase();
         if phase.has(Phase::RESOLVED | unless) {
@@ -125,6 +118,13 @@ impl<B, R, V: Verdict<R>> Cell<B, R, V> {
         wake(waiter);
         if let Some(result) = unreceived {
             report::<R, V>(&self.header, host, result);
+        }
+        if let Some((steering, ending)) = ending {
+            steering.observer.resolved(&ending);
+            self.header.note_step();
+            if phase.is_queued() {
+                self.header.note_step();
+            }
         }
         phase
     }
@@ -204,17 +204,8 @@ fn abort(
     resolve: &dyn Fn(TaskError, u8, u8) -> Phase,
 ) -> Option<Phase> {
     let error = error.of(header.name());
-    let observed = header.steering().map(|steering| (steering, error.clone()));
-    let timed_out = if error.kind() == TaskErrorKind::TimedOut {
-        Phase::TIMED_OUT
-    } else {
-        0
-    };
     let unless = if only_queued { Phase::STARTED } else { 0 };
-    let before = resolve(error, Phase::ABORTED | timed_out, unless);
-    if let Some((steering, error)) = observed.filter(|_| before.is_queued()) {
-        steering.observer.ended(Ending::NoValue(error));
-    }
+    let before = resolve(error, Phase::ABORTED, unless);
     (!before.has(Phase::RESOLVED | unless)).then_some(before)
 }
 
@@ -231,16 +222,6 @@ fn ending<R, V: Verdict<R>>(result: &Result<R, TaskError>) -> Ending {
         Ok(value) => V::text(value).map_or(Ending::Succeeded, Ending::Failed),
         Err(error) => Ending::NoValue(error.clone()),
     }
-}
-
-fn aborted_ending(header: &Header, phase: Phase) -> Option<Ending> {
-    let kind = match phase.has(Phase::TIMED_OUT) {
-        true => TaskErrorKind::TimedOut,
-        false => TaskErrorKind::Cancelled,
-    };
-    phase
-        .is_aborted()
-        .then(|| Ending::NoValue(TaskError::from(kind).of(header.name())))
 }
 
 /// Disposes of a result that nobody will receive.

@@ -35,14 +35,19 @@ pub(crate) type Decoration = Box<dyn FnMut(&mut dyn FnMut()) + Send>;
 
 /// Follows a job's run.
 pub(crate) trait Observer: Send + Sync {
-    /// Called on the worker, before the body.
-    fn started(&self);
+    /// Called on the worker, before each attempt. They count from 1.
+    fn started(&self, attempt: u32);
 
-    /// Called once, when the body has really ended or will never start.
-    fn ended(&self, ending: Ending);
+    /// Called once, as soon as the outcome is fixed. After a timeout or a cancel, a `fn` may run on.
+    fn resolved(&self, ending: &Ending);
+
+    /// Called once, after [`resolved`](Self::resolved), when the body has really ended or will
+    /// never start.
+    fn ended(&self);
 }
 
 /// How a job's run ended.
+#[derive(Clone)]
 pub(crate) enum Ending {
     Succeeded,
     /// It returned an `Err` with this text.
@@ -73,6 +78,7 @@ pub(crate) struct Steering {
     pub(crate) name: Arc<str>,
     pub(crate) timeout: Option<Duration>,
     pub(crate) retry: Option<Retry>,
+    pub(crate) first_attempt: u32,
     pub(crate) observer: Arc<dyn Observer>,
 }
 
@@ -85,7 +91,9 @@ pub(super) struct Ambient {
 pub(crate) struct Extras {
     pub(super) ambient: Mutex<Option<Ambient>>,
     pub(super) args: Option<Box<str>>,
-    pub(super) steering: Option<Box<Steering>>,
+    pub(super) steering: std::sync::OnceLock<Steering>,
+    /// Counts the outcome and the end of the body, so that the second tells the observer.
+    pub(super) steps: std::sync::atomic::AtomicU8,
 }
 
 impl Extras {
@@ -94,17 +102,18 @@ impl Extras {
     pub(crate) fn capture(
         args: Args,
         decoration: Option<Decoration>,
-        steering: Option<Box<Steering>>,
+        is_run: bool,
     ) -> Option<Box<Self>> {
         let span = Span::current();
-        if span.is_none() && decoration.is_none() && args.0.is_none() && steering.is_none() {
+        if span.is_none() && decoration.is_none() && args.0.is_none() && !is_run {
             return None;
         }
         let ambient = Mutex::new(Some(Ambient { span, decoration }));
         Some(Box::new(Self {
             ambient,
             args: args.0,
-            steering,
+            steering: Default::default(),
+            steps: Default::default(),
         }))
     }
 }

@@ -123,6 +123,15 @@ impl<R> TaskHandle<R> {
         OrTimeout::new(self, limit, fallback)
     }
 
+    pub(crate) fn into_detached(mut self) -> Arc<dyn super::Call>
+    where
+        R: 'static,
+    {
+        let call = self.call.take().expect(TAKEN);
+        call.detach(&*self.host);
+        call
+    }
+
     /// Lets a task that waits on its own executor lend this call its slot.
     fn offer_slot(&self) {
         if let Some(call) = self

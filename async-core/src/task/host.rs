@@ -3,16 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::runtime::Handle;
-
-use super::{Alarm, Call, Decoration, Failure, Outcome, TaskError};
+use super::{Call, Decoration, Failure, Outcome, TaskError};
+use crate::time::{Alarm, Timer};
 
 /// The defaults are those of a call that has no executor.
 pub(crate) trait Host: Send + Sync {
     fn name(&self) -> &str;
 
-    /// The runtime that keeps time for this call.
-    fn timer(&self) -> Option<&Handle>;
+    /// What keeps time for this call.
+    fn timer(&self) -> Option<&Arc<Timer>>;
 
     fn report(&self, failure: Failure) {
         crate::log::error!("{}", crate::log::one_line(&failure));
@@ -50,7 +49,7 @@ pub(crate) trait Host: Send + Sync {
 /// The host of a mock, a promise, or a call made with no app.
 pub(crate) struct Unhosted {
     pub(crate) name: &'static str,
-    pub(crate) timer: Option<Handle>,
+    pub(crate) timer: Option<Arc<Timer>>,
 }
 
 impl Host for Unhosted {
@@ -58,7 +57,7 @@ impl Host for Unhosted {
         self.name
     }
 
-    fn timer(&self) -> Option<&Handle> {
+    fn timer(&self) -> Option<&Arc<Timer>> {
         self.timer.as_ref()
     }
 

@@ -1,6 +1,5 @@
 //! One call: its cell, its handle and its outcome. Knows nothing of pools but the [`Host`] trait.
 
-mod alarm;
 mod body;
 mod call;
 mod cell;
@@ -16,7 +15,6 @@ mod run;
 pub mod verdict;
 mod waiting;
 
-pub(crate) use alarm::{Alarm, sleep};
 pub(crate) use body::{Async, Blocking, Body, Venue};
 pub(crate) use call::{Call, Header, Lane, Phase, Stamp};
 pub(crate) use cell::{Cell, Join};

@@ -5,8 +5,8 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use super::alarm::Countdown;
 use super::{TaskError, TaskHandle};
+use crate::time::Countdown;
 
 /// A call's result, or a fallback if that is late. Made by [`TaskHandle::or_timeout`].
 ///

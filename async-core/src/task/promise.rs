@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use tokio::runtime::Handle;
-
 use super::call::Phase;
 use super::verdict::{NeverFails, Verdict};
 use super::{
@@ -20,7 +18,7 @@ pub(crate) struct Promise<R: Send + 'static> {
 }
 
 impl<R: Send + 'static> Promise<R> {
-    pub(crate) fn new(timer: Option<Handle>) -> (Self, TaskHandle<R>) {
+    pub(crate) fn new(timer: Option<Arc<crate::time::Timer>>) -> (Self, TaskHandle<R>) {
         let cell = Cell::new(Header::new(&PROMISED, Lane::Blocking, None, None), NoBody);
         cell.start();
         let host = Arc::new(Unhosted { name: "", timer });

@@ -6,7 +6,8 @@ use std::time::Instant;
 use tracing::span::Entered;
 
 use super::context::Ambient;
-use super::{Alarm, Call, Header, Host, Stamp, TaskError, TaskErrorKind};
+use super::{Call, Header, Host, Stamp, TaskError, TaskErrorKind};
+use crate::time::Alarm;
 use crate::unwind::{catch, contain};
 
 pub(super) struct Run<'a> {
@@ -34,7 +35,7 @@ impl<'a> Run<'a> {
             error: None,
         };
         if let (Some(steering), Some(ambient)) = (header.steering(), &mut run.ambient) {
-            steering.observer.started();
+            steering.observer.started(steering.first_attempt);
             // A job's caller is the timer, which runs no user code.
             match host.decoration() {
                 Ok(decoration) => ambient.decoration = decoration,

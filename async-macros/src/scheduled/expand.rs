@@ -158,8 +158,11 @@ fn bind(job: &Job<'_>, callee: &TokenStream) -> TokenStream {
             ::core::option::Option::Some(if __binder.is_stacked() {
                 #private::jobs::Body::stacked(move |__tick| {
                     #supply
-                    let __shape = (&#private::jobs::type_of(#call)).shape();
+                    let __value = #call;
+                    let __shape = (&#private::jobs::type_of(&__value)).shape();
+                    let __handle = __shape.handle(__value);
                     #refusal
+                    __handle
                 })
             } else {
                 #own_body

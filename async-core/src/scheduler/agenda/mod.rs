@@ -16,8 +16,8 @@ use slab::Slab;
 use self::queues::{Place, Queues};
 use self::series::{Series, Tools};
 use super::Tick;
-use super::clock::{Nanos, Now, SECOND, duration, to_date};
 use super::rules::{Cadence, Calendar, Schedule};
+use crate::time::{Nanos, Now, SECOND, duration, to_date};
 
 /// A step back this long is a corrected clock, not a drift to sit out.
 const RE_ANCHOR: Nanos = 3 * 3600 * SECOND;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::series::Series;
-use crate::scheduler::clock::{Nanos, Now};
+use crate::time::{Nanos, Now};
 
 /// A job's key, and the index of one of its series.
 pub(super) type Place = (usize, usize);

@@ -4,8 +4,8 @@
 
 use std::iter;
 
-use crate::scheduler::clock::{Nanos, Now, nanos};
 use crate::scheduler::rules::{Cadence, Calendar, Schedule, misfire};
+use crate::time::{Nanos, Now, nanos};
 
 /// What a series needs to work out a tick.
 pub(super) struct Tools {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use async_calendar::{Misfire, Zone, parse_duration};
 
 use super::*;
-use crate::scheduler::clock::{from_date, nanos};
+use crate::time::{from_date, nanos};
 
 fn span(text: &str) -> Nanos {
     nanos(parse_duration(text).unwrap())

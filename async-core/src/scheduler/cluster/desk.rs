@@ -8,10 +8,10 @@ use super::effects::Effect;
 use super::post::Post;
 use super::seat::{Replica, Step, Wants};
 use super::ticks::NEVER;
-use crate::scheduler::clock::{Nanos, Now, SECOND};
 use crate::scheduler::rules::Calendar;
 use crate::scheduler::run::Launch;
 use crate::store::{Ask, Reply};
+use crate::time::{Nanos, Now, SECOND};
 
 /// The most jobs in one exchange, which keeps a server's pause and a reply short.
 const BATCH: usize = 500;

@@ -11,8 +11,8 @@ use tokio::time::{sleep, timeout};
 use super::Cluster;
 use crate::log;
 use crate::scheduler::Shared;
-use crate::scheduler::clock::{Nanos, duration};
 use crate::store::{Ask, Reply, Server, describe};
+use crate::time::{Nanos, duration};
 
 const SECOND: Duration = Duration::from_secs(1);
 /// Stands for "never" in a timer.
@@ -27,7 +27,7 @@ impl Cluster {
         let mut is_outage = false;
         loop {
             self.expire(&shared);
-            let sent = shared.clock.now();
+            let sent = shared.clock().now();
             let asks = self.desk.lock().gather(sent, true);
             if is_outage && !self.desk.lock().is_cut_off() {
                 is_outage = false;
@@ -41,9 +41,12 @@ impl Cluster {
             }
             let reply = match &mut server {
                 Some(server) => self.guarding(&shared, self.ask(&mut **server, &asks)).await,
-                None => Ok(self.memory.lock().exchange(&asks, shared.clock.now().wall)),
+                None => Ok(self
+                    .memory
+                    .lock()
+                    .exchange(&asks, shared.clock().now().wall)),
             };
-            let (received, has_failed) = (shared.clock.now().mono, reply.is_err());
+            let (received, has_failed) = (shared.clock().now().mono, reply.is_err());
             let effects = match reply {
                 Ok(reply) => self.desk.lock().hear(&asks, reply, sent.mono, received),
                 Err(reason) => self.desk.lock().fail(&asks, &reason),
@@ -82,12 +85,12 @@ impl Cluster {
     }
 
     fn expire(&self, shared: &Shared) -> Nanos {
-        let (lost, next) = self.desk.lock().expire(shared.clock.now());
+        let (lost, next) = self.desk.lock().expire(shared.clock().now());
         self.carry_out(lost);
         next
     }
 }
 
 fn until(shared: &Shared, mono: Nanos) -> Duration {
-    duration(mono - shared.clock.now().mono).min(LONGEST_NAP)
+    duration(mono - shared.clock().now().mono).min(LONGEST_NAP)
 }

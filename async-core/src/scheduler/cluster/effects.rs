@@ -7,13 +7,13 @@ use tokio::sync::oneshot;
 use super::Cluster;
 use super::seat::Claim;
 use super::ticks::Turn;
-use crate::executor::Canceller;
+use crate::executor::CallRef;
 use crate::log::one_line;
 use crate::scheduler::Tick;
-use crate::scheduler::clock::{Now, to_date};
 use crate::scheduler::record::Record;
 use crate::scheduler::run::{Launch, Run};
 use crate::task::{Failure, FailureKind, TaskErrorKind};
+use crate::time::{Now, to_date};
 
 pub(super) enum Effect {
     Start {
@@ -29,7 +29,7 @@ pub(super) enum Effect {
     Passed(Arc<Record>, Turn),
     /// Who ran the job last.
     Saw(Arc<Record>, Option<String>),
-    Lost(Arc<Record>, Option<Canceller>),
+    Lost(Arc<Record>, Option<CallRef>),
     CutShort(Arc<Record>, String),
     Unreachable(Arc<Record>, String),
 }
@@ -60,7 +60,9 @@ impl Cluster {
                     record.state.lock().history.failures += 1;
                     // Cancelling may drop the user's future.
                     let executors = &record.shared.executors;
-                    executors.offload(move || canceller.iter().for_each(Canceller::cancel));
+                    let error = crate::TaskError::from(TaskErrorKind::Cancelled).expected();
+                    executors
+                        .offload(move || canceller.iter().for_each(|it| it.cancel(error.clone())));
                     let cause = "its run lost its lease, and was cancelled";
                     report(&record, FailureKind::Cancelled, cause.into());
                 }

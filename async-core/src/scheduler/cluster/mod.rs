@@ -30,13 +30,13 @@ use self::seat::Replica;
 pub(super) use self::settings::{NO_TABLE, Terms, fault_in_name};
 use super::Shared;
 use super::agenda::Change;
-use super::clock::{Nanos, nanos};
 use super::record::Record;
 use super::run::{Launch, Run};
 use super::wanted::Setup;
 use crate::store::{Memory, Server};
 use crate::sync::Mutex;
 use crate::task::{TaskErrorKind, block_until};
+use crate::time::{Nanos, nanos};
 
 /// How long a shutdown waits for the store to take the last leases back.
 const LAST_RELEASE: Duration = Duration::from_secs(3);
@@ -84,7 +84,7 @@ impl Cluster {
 
     /// Takes a job on, or gives it new settings. `change` is `None` for a job that is new.
     pub(super) fn enrol(&self, record: &Arc<Record>, setup: &Setup, change: Option<Change>) {
-        let now = record.shared.clock.now();
+        let now = record.shared.clock().now();
         let state = record.state.lock();
         let (paused, holds_delay) = (state.paused, state.holds_delay);
         drop(state);
@@ -110,7 +110,7 @@ impl Cluster {
     }
 
     pub(super) fn set_paused(&self, record: &Record, paused: bool) {
-        let now = record.shared.clock.now();
+        let now = record.shared.clock().now();
         self.edit(record, |post| post.set_paused(paused, now.mono));
     }
 
@@ -139,7 +139,7 @@ impl Cluster {
 
     /// The job's next fires on the store's clock, in order.
     pub(super) fn upcoming(&self, record: &Record, count: usize) -> Vec<Nanos> {
-        let now = record.shared.clock.now();
+        let now = record.shared.clock().now();
         self.desk.lock().upcoming(&record.name, count, now)
     }
 
@@ -198,7 +198,7 @@ impl Cluster {
     /// Breaks with the next wake if there is nothing to ask.
     fn exchange_here(&self, shared: &Shared, ticks: bool) -> ControlFlow<Nanos, Vec<Effect>> {
         let mut desk = self.desk.lock();
-        let now = shared.clock.now();
+        let now = shared.clock().now();
         desk.follow(now);
         let asks = desk.gather(now, ticks);
         if asks.is_empty() {

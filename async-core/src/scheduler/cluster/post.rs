@@ -9,14 +9,14 @@ use async_calendar::Overlap;
 use super::effects::Effect;
 use super::seat::{Event, Replica, Seat, Step, Wants};
 use super::ticks::{Rules, first_row};
-use crate::executor::Canceller;
+use crate::executor::CallRef;
 use crate::scheduler::agenda::Change;
-use crate::scheduler::clock::{Nanos, Now};
 use crate::scheduler::record::Record;
 use crate::scheduler::rules::{Calendar, Schedule};
 use crate::scheduler::run::{Launch, Run};
 use crate::scheduler::wanted::Setup;
 use crate::store::{Answer, Stored};
+use crate::time::{Nanos, Now};
 
 /// A moment, which may have come before the store's clock was known.
 #[derive(Clone, Copy)]
@@ -65,7 +65,7 @@ impl Timing {
 pub(super) struct Holder {
     claim: i64,
     record: Arc<Record>,
-    canceller: Option<Canceller>,
+    canceller: Option<CallRef>,
 }
 
 /// It goes by the job's name, and outlives a removed job until its lease is released.
@@ -143,7 +143,7 @@ impl Post {
     }
 
     /// Gives `canceller` back if the run has ended already, for the caller to drop outside the lock.
-    pub(super) fn started(&mut self, claim: i64, canceller: Canceller) -> Option<Canceller> {
+    pub(super) fn started(&mut self, claim: i64, canceller: CallRef) -> Option<CallRef> {
         match self.holder.as_mut().filter(|holder| holder.claim == claim) {
             Some(holder) => holder.canceller.replace(canceller),
             None => Some(canceller),

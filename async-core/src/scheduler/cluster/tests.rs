@@ -4,9 +4,9 @@ use async_calendar::{Misfire, Overlap, Zone};
 
 use super::seat::{Event, Replica, Seat, Step, Wants};
 use super::ticks::Rules;
-use crate::scheduler::clock::{Nanos, Now, SECOND, duration};
 use crate::scheduler::rules::{Cadence, Calendar, Schedule};
 use crate::store::{Ask, Memory};
+use crate::time::{Nanos, Now, SECOND, duration};
 
 const STEP: Nanos = SECOND / 20;
 const PERIOD: Nanos = 4 * STEP;

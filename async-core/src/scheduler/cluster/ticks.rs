@@ -3,9 +3,9 @@
 
 use async_calendar::Overlap;
 
-use crate::scheduler::clock::{Nanos, nanos};
 use crate::scheduler::rules::{Cadence, Calendar, Schedule, misfire};
 use crate::store::{Row, Stored};
+use crate::time::{Nanos, nanos};
 
 pub(super) const NEVER: Nanos = Nanos::MAX / 2;
 /// A new row's `delay_from`: the first run of a fixed delay is due at once.

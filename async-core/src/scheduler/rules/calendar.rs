@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use async_calendar::{Cron, Zone};
 
 use super::schedule::{Cadence, Schedule};
-use crate::scheduler::clock::{Nanos, SECOND, from_date, nanos, to_date};
+use crate::time::{Nanos, SECOND, from_date, nanos, to_date};
 
 /// Missed ticks are counted one by one up to here, and extrapolated beyond.
 const COUNTED: u64 = 4096;

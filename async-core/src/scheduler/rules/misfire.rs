@@ -2,7 +2,7 @@
 
 use async_calendar::Misfire;
 
-use crate::scheduler::clock::{Nanos, SECOND};
+use crate::time::{Nanos, SECOND};
 
 /// A tick that is noticed this late was missed.
 const GRACE: Nanos = SECOND;

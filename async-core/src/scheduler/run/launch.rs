@@ -6,11 +6,11 @@ use async_calendar::Overlap;
 use tokio::sync::oneshot;
 
 use super::Run;
-use crate::executor::{Canceller, Directive, direct};
+use crate::executor::{CallRef, Executor, RunOptions, WhenFull};
 use crate::scheduler::Tick;
 use crate::scheduler::body::Body;
 use crate::scheduler::record::{Record, State};
-use crate::task::{Ending, Failure, FailureKind, Observer, Steering, TaskError, TaskErrorKind};
+use crate::task::{Ending, Failure, FailureKind, Observer, TaskError, TaskErrorKind};
 
 /// A run that counts as running, and is yet to be given to its executor.
 #[must_use]
@@ -20,7 +20,8 @@ pub(in crate::scheduler) struct Launch {
     is_manual: bool,
     is_cluster: bool,
     body: Body,
-    directive: Directive,
+    executor: Executor,
+    options: RunOptions,
 }
 
 impl Launch {
@@ -29,21 +30,22 @@ impl Launch {
         let body = state.body.clone()?;
         state.running += 1;
         let setup = &state.setup;
-        let directive = Directive {
-            executor: state.executor.clone(),
-            bounded: setup.overlap == Overlap::Allow,
-            steering: Box::new(Steering {
-                name: run.record.name.clone(),
-                timeout: setup.timeout,
-                retry: setup.retry,
-                observer: run.clone(),
-            }),
+        let bounded = setup.overlap == Overlap::Allow;
+        let options = RunOptions {
+            name: run.record.name.clone(),
+            timeout: setup.timeout,
+            retry: setup.retry,
+            first_attempt: 1,
+            span: tracing::Span::none(),
+            when_full: if bounded {
+                WhenFull::Skip
+            } else {
+                WhenFull::Queue
+            },
+            observer: run.clone(),
         };
         let mut progress = run.progress.lock();
-        progress.bounded = directive.bounded;
-        if let Some(manual) = &mut progress.manual {
-            manual.timeout = setup.timeout.map(|after| (after, Arc::downgrade(&run)));
-        }
+        progress.bounded = bounded;
         let (tick, is_manual) = (progress.tick, progress.manual.is_some());
         drop(progress);
         Some(Self {
@@ -52,7 +54,8 @@ impl Launch {
             is_manual,
             is_cluster: setup.cluster,
             body,
-            directive,
+            executor: state.executor.clone(),
+            options,
         })
     }
 
@@ -74,11 +77,11 @@ impl Launch {
     }
 
     /// As `go`, for a cluster job's run once the store has granted it.
-    pub(in crate::scheduler) fn go_claimed(mut self, claim: i64, token: u64) -> Option<Canceller> {
+    pub(in crate::scheduler) fn go_claimed(mut self, claim: i64, token: u64) -> Option<CallRef> {
         self.tick = self.tick.with_fencing_token(token);
         let mut progress = self.run.progress.lock();
         progress.claim = Some(claim);
-        progress.launched = Some(self.run.record.shared.clock.now().mono);
+        progress.launched = Some(self.run.record.shared.clock().now().mono);
         drop(progress);
         self.submit()
     }
@@ -87,7 +90,8 @@ impl Launch {
     pub(in crate::scheduler) fn refuse(self, kind: TaskErrorKind, reason: &'static str) {
         self.run.progress.lock().bounded = true;
         let error = TaskError::new(kind, reason).of(&self.run.record.name);
-        self.run.ended(Ending::NoValue(error));
+        self.run.resolved(&Ending::NoValue(error));
+        self.run.ended();
     }
 
     pub(in crate::scheduler) fn record(&self) -> &Arc<Record> {
@@ -98,38 +102,35 @@ impl Launch {
         Arc::ptr_eq(&self.run, run)
     }
 
-    fn submit(self) -> Option<Canceller> {
+    fn submit(self) -> Option<CallRef> {
         let Self {
             run,
             tick,
             is_manual,
             body,
-            directive,
+            executor,
+            options,
             ..
         } = self;
         let executors = &run.record.shared.executors;
         let _app = executors.enter();
-        // A stacked function formats its `args(..)` here, and a `Debug` may panic.
-        let submitted = direct(directive, || crate::unwind::catch(|| body.submit(tick)));
+        let submitted = body
+            .call(tick)
+            .map(|call| executor.submit_run(call, options));
         match submitted {
-            (_, Some(canceller)) if is_manual => {
+            Ok(canceller) if is_manual => {
                 if let Some(manual) = &mut run.progress.lock().manual {
                     manual.canceller = Some(canceller.clone());
                 }
                 run.cancel_if_unwanted();
                 Some(canceller)
             }
-            (_, Some(canceller)) => Some(canceller),
-            (submitted, None) => {
-                let cause = submitted
-                    .err()
-                    .unwrap_or_else(|| "it submitted no task".into());
-                let executor = run.record.state.lock().executor.clone();
+            Ok(canceller) => Some(canceller),
+            Err(error) => {
                 let (name, kind) = (&run.record.name, FailureKind::Panicked);
-                executors.report(Failure::new(name, executor.name(), kind, cause.clone()));
-                run.ended(Ending::NoValue(
-                    TaskError::new(TaskErrorKind::Panicked, cause).of(name),
-                ));
+                executors.report(Failure::new(name, executor.name(), kind, error.cause()));
+                run.resolved(&Ending::NoValue(error.of(name)));
+                run.ended();
                 None
             }
         }

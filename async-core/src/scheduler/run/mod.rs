@@ -7,15 +7,14 @@ use std::sync::Arc;
 
 use async_calendar::display_duration;
 use tokio::sync::oneshot;
-use tokio::task::AbortHandle;
 
 pub(super) use self::launch::Launch;
 use super::Tick;
-use super::clock::{Nanos, SECOND, duration};
 use super::manual::{Manual, answer};
 use super::record::Record;
 use crate::sync::Mutex;
 use crate::task::{Ending, Observer, Outcome};
+use crate::time::{Nanos, SECOND, duration};
 
 /// A run that waits this long for its executor is warned of.
 const OVERDUE: Nanos = SECOND;
@@ -43,6 +42,7 @@ pub(super) struct Progress {
     watcher: Option<oneshot::Sender<()>>,
     /// A cluster job's claim in the store.
     claim: Option<i64>,
+    ending: Option<Ending>,
 }
 
 impl Progress {
@@ -70,6 +70,7 @@ impl Run {
             bounded: false,
             watcher: None,
             claim: None,
+            ending: None,
         });
         Arc::new(Self {
             record,
@@ -80,8 +81,8 @@ impl Run {
 }
 
 impl Observer for Run {
-    fn started(&self) {
-        let now = self.record.shared.clock.now();
+    fn started(&self, _attempt: u32) {
+        let now = self.record.shared.clock().now();
         let mut state = self.record.state.lock();
         state.history.runs += 1;
         state.history.last_start = Some(now.wall);
@@ -90,11 +91,6 @@ impl Observer for Run {
 
         let mut progress = self.progress.lock();
         progress.started = Some(now.mono);
-        if let Some(manual) = &mut progress.manual
-            && let Some((after, run)) = manual.timeout.take()
-        {
-            self.time_out_callers(manual, after, run);
-        }
         let waited = now.mono - progress.launched.unwrap_or(self.due);
         drop(progress);
         if waited >= OVERDUE {
@@ -105,11 +101,27 @@ impl Observer for Run {
         }
     }
 
-    fn ended(&self, ending: Ending) {
-        let outcome = ending.outcome();
-        let now = self.record.shared.clock.now();
+    fn resolved(&self, ending: &Ending) {
+        let mut progress = self.progress.lock();
+        progress.ending = Some(ending.clone());
+        let manual = progress
+            .manual
+            .take_if(|_| ending.outcome() == Outcome::TimedOut);
+        drop(progress);
+        if let Some(manual) = manual {
+            answer(manual.promises, ending.clone());
+        }
+    }
+
+    fn ended(&self) {
+        let now = self.record.shared.clock().now();
         let mut progress = self.progress.lock();
         let (manual, watcher) = (progress.manual.take(), progress.watcher.take());
+        let ending = progress
+            .ending
+            .take()
+            .expect("a run resolves before it ends");
+        let outcome = ending.outcome();
         let took = progress.started.map(|started| now.mono - started);
         let skipped = progress.bounded && outcome == Outcome::Rejected;
         let claim = progress.claim;
@@ -156,14 +168,7 @@ impl Observer for Run {
             next.go();
         }
         if let Some(manual) = manual {
-            manual.alarm.iter().for_each(AbortHandle::abort);
-            let reply = move || answer(manual.promises, ending);
-            // The cluster's driver submitted this run, and must not run a handle's callback.
-            if skipped && claim.is_some() {
-                self.record.shared.executors.offload(reply);
-            } else {
-                reply();
-            }
+            answer(manual.promises, ending);
         }
         drop(watcher);
     }

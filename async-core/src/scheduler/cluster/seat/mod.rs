@@ -9,8 +9,8 @@ mod step;
 use std::mem;
 
 use super::ticks::{NEVER, Turn};
-use crate::scheduler::clock::{Nanos, Now};
 use crate::store::{Answer, Lease, Row, Stored, Write};
+use crate::time::{Nanos, Now};
 
 /// What is the same for all of a replica's seats.
 pub(super) struct Replica {

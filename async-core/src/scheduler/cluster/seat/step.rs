@@ -1,10 +1,10 @@
 //! What a seat asks of the store next.
 
 use super::{Claim, Hold, Purpose, Replica, Seat, Step, Wants, draw};
-use crate::scheduler::clock::{Nanos, Now, SECOND};
 use crate::scheduler::cluster::ticks::{NEVER, Rules, Turn, first_row};
 use crate::scheduler::rules::Calendar;
 use crate::store::{Lease, Row, Stored, Write};
+use crate::time::{Nanos, Now, SECOND};
 
 /// How often a row is read while a tick waits for another replica's lease.
 const POLL: Nanos = SECOND / 2;

@@ -7,25 +7,25 @@ use chrono::{DateTime, Utc};
 use crate::sync::Mutex;
 
 /// A point on either clock, or a span. No sum of `Duration`s overflows it.
-pub(super) type Nanos = i128;
+pub(crate) type Nanos = i128;
 
-pub(super) const SECOND: Nanos = 1_000_000_000;
+pub(crate) const SECOND: Nanos = 1_000_000_000;
 
-pub(super) fn nanos(span: Duration) -> Nanos {
+pub(crate) fn nanos(span: Duration) -> Nanos {
     span.as_nanos() as Nanos
 }
 
 /// Saturates at both ends.
-pub(super) fn duration(span: Nanos) -> Duration {
+pub(crate) fn duration(span: Nanos) -> Duration {
     Duration::from_nanos_u128(span.clamp(0, nanos(Duration::MAX)) as u128)
 }
 
-pub(super) fn from_date(date: DateTime<Utc>) -> Nanos {
+pub(crate) fn from_date(date: DateTime<Utc>) -> Nanos {
     Nanos::from(date.timestamp()) * SECOND + Nanos::from(date.timestamp_subsec_nanos())
 }
 
 /// Saturates at the last date that chrono has.
-pub(super) fn to_date(wall: Nanos) -> DateTime<Utc> {
+pub(crate) fn to_date(wall: Nanos) -> DateTime<Utc> {
     i64::try_from(wall.div_euclid(SECOND))
         .ok()
         .and_then(|seconds| DateTime::from_timestamp(seconds, wall.rem_euclid(SECOND) as u32))
@@ -34,20 +34,20 @@ pub(super) fn to_date(wall: Nanos) -> DateTime<Utc> {
 
 /// One reading of both clocks.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Now {
-    /// Since the scheduler started. It never steps.
-    pub(super) mono: Nanos,
+pub(crate) struct Now {
+    /// Since the app started. It never steps.
+    pub(crate) mono: Nanos,
     /// Since the Unix epoch. It may step either way.
-    pub(super) wall: Nanos,
+    pub(crate) wall: Nanos,
 }
 
 impl Now {
-    pub(super) fn starting_at(date: DateTime<Utc>) -> Self {
+    pub(crate) fn starting_at(date: DateTime<Utc>) -> Self {
         let wall = from_date(date);
         Self { mono: 0, wall }
     }
 
-    pub(super) fn after(self, span: Nanos) -> Self {
+    pub(crate) fn after(self, span: Nanos) -> Self {
         Self {
             mono: self.mono + span,
             wall: self.wall + span,
@@ -55,13 +55,26 @@ impl Now {
     }
 }
 
-pub(super) enum Clock {
+pub(crate) enum Clock {
     Real { started: Instant },
     Virtual(Mutex<Now>),
 }
 
 impl Clock {
-    pub(super) fn now(&self) -> Now {
+    pub(crate) fn real() -> Self {
+        let started = Instant::now();
+        Self::Real { started }
+    }
+
+    pub(crate) fn virtual_from(start: DateTime<Utc>) -> Self {
+        Self::Virtual(Mutex::new(Now::starting_at(start)))
+    }
+
+    pub(crate) fn is_virtual(&self) -> bool {
+        matches!(self, Self::Virtual(_))
+    }
+
+    pub(crate) fn now(&self) -> Now {
         match self {
             Self::Real { started } => Now {
                 wall: from_date(Utc::now()),
@@ -72,7 +85,7 @@ impl Clock {
     }
 
     /// Moves a virtual clock. Nothing moves the real one.
-    pub(super) fn set(&self, change: impl FnOnce(Now) -> Now) {
+    pub(crate) fn set(&self, change: impl FnOnce(Now) -> Now) {
         if let Self::Virtual(now) = self {
             let mut now = now.lock();
             *now = change(*now);
