@@ -1,7 +1,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use crate::error::{is_blank, quote};
+use crate::error::{TO_SWITCH_OFF, is_blank, quote};
 use crate::{ParseError, words};
 
 /// The longest duration that [`parse_duration`] accepts: 100 years.
@@ -14,51 +14,16 @@ const HOUR: u128 = 60 * MINUTE;
 const DAY: u128 = 24 * HOUR;
 const WEEK: u128 = 7 * DAY;
 
-/// Each unit's length and names. The first name is the one displayed.
+/// Each unit's length and names. The first name is the one displayed, and the others have a plural.
 const UNITS: [(u128, &[&str]); 8] = [
-    (WEEK, &["w", "wk", "wks", "week", "weeks"]),
-    (DAY, &["d", "day", "days"]),
-    (HOUR, &["h", "hr", "hrs", "hour", "hours"]),
-    (MINUTE, &["m", "min", "mins", "minute", "minutes"]),
-    (SECOND, &["s", "sec", "secs", "second", "seconds"]),
-    (
-        1_000_000,
-        &[
-            "ms",
-            "msec",
-            "msecs",
-            "milli",
-            "millis",
-            "millisecond",
-            "milliseconds",
-        ],
-    ),
-    (
-        1_000,
-        &[
-            "us",
-            "µs",
-            "μs",
-            "usec",
-            "usecs",
-            "micro",
-            "micros",
-            "microsecond",
-            "microseconds",
-        ],
-    ),
-    (
-        1,
-        &[
-            "ns",
-            "nsec",
-            "nsecs",
-            "nano",
-            "nanos",
-            "nanosecond",
-            "nanoseconds",
-        ],
-    ),
+    (WEEK, &["w", "wk", "week"]),
+    (DAY, &["d", "day"]),
+    (HOUR, &["h", "hr", "hour"]),
+    (MINUTE, &["m", "min", "minute"]),
+    (SECOND, &["s", "sec", "second"]),
+    (1_000_000, &["ms", "msec", "milli", "millisecond"]),
+    (1_000, &["us", "usec", "micro", "microsecond"]),
+    (1, &["ns", "nsec", "nano", "nanosecond"]),
 ];
 
 const FORM: &str = r#"write numbers with units, as in "500ms", "1m30s" or "PT3M""#;
@@ -66,7 +31,6 @@ const ISO_FORM: &str =
     r#"ISO 8601 has W and D before the "T" and H, M and S after it, as in "P1DT2H30M""#;
 const NOT_FIXED: &str =
     r#"months and years have no fixed length; use days, as in "30d", or a cron expression"#;
-const TOO_LONG: &str = r#"it is over 100 years; use at most "36525d""#;
 
 /// Parses a duration such as `"1m30s"`, `"1.5 hours"` or, in ISO 8601, `"PT3M"`.
 ///
@@ -99,6 +63,7 @@ pub fn parse_duration(text: &str) -> Result<Duration, ParseError> {
         match text.strip_prefix(['P', 'p']) {
             Some(iso) => sum.add_iso(&iso.to_ascii_uppercase().replace(',', "."))?,
             None if text == "0" => {}
+            None if is_huge(text) => return Err(too_long()),
             None => sum.add_plain(text)?,
         }
         Ok(Duration::from_nanos_u128(sum.nanos))
@@ -118,6 +83,21 @@ pub fn display_duration(duration: Duration) -> impl fmt::Display {
         }
         f.pad(if text.is_empty() { "0s" } else { &text })
     })
+}
+
+/// Whether `text` opens with a number that is too large in any unit, as `i64::MAX` is.
+fn is_huge(text: &str) -> bool {
+    let number = text
+        .chars()
+        .filter(|&c| c != '_')
+        .take_while(char::is_ascii_digit);
+    String::from_iter(number)
+        .parse()
+        .is_ok_and(|number: u128| number > MAX_DURATION.as_nanos())
+}
+
+fn too_long() -> String {
+    format!(r#"it is over 100 years; use at most "36525d", or, {TO_SWITCH_OFF}"#)
 }
 
 /// The terms read so far. It never exceeds [`MAX_DURATION`].
@@ -194,7 +174,7 @@ impl Sum {
         let fraction = fraction.ok_or("it is finer than a nanosecond; use fewer decimals")?;
         self.nanos = whole.saturating_add(self.nanos + fraction);
         if self.nanos > MAX_DURATION.as_nanos() {
-            Err(TOO_LONG.into())
+            Err(too_long())
         } else {
             Ok(())
         }
@@ -221,7 +201,14 @@ fn is_number(c: char) -> bool {
 
 fn unit_named(name: &str) -> Result<u128, String> {
     let lower = name.to_lowercase();
-    if let Some(&(unit, _)) = UNITS.iter().find(|(_, names)| names.contains(&&*lower)) {
+    let lower = if matches!(&*lower, "µs" | "μs") {
+        "us"
+    } else {
+        &lower
+    };
+    let singular = lower.strip_suffix('s').unwrap_or(lower);
+    let is_named = |names: &[&str]| names[0] == lower || names[1..].contains(&singular);
+    if let Some(&(unit, _)) = UNITS.iter().find(|(_, names)| is_named(names)) {
         return Ok(unit);
     }
     Err(match lower.trim_end_matches('s') {

@@ -2,6 +2,11 @@ use std::fmt;
 
 use crate::MAX_TEXT_LEN;
 
+pub(crate) const TO_SWITCH_OFF: &str = r#"to switch a job off, write "-" as its schedule"#;
+pub(crate) const NO_RANDOM: &str = "there are no random values; to spread runs out, use `jitter`";
+pub(crate) const NO_EXPRESSIONS: &str =
+    r#"there is no expression language; read a value from the configuration with "${table.key}""#;
+
 /// Text that could not be parsed. It displays one line with the value, the cause and the fix.
 #[derive(Clone, PartialEq, Eq)]
 pub struct ParseError(Box<str>);
@@ -18,7 +23,8 @@ impl ParseError {
         parse: impl FnOnce(&str) -> Result<T, String>,
     ) -> Result<T, Self> {
         let parsed = match text.len() {
-            ..=MAX_TEXT_LEN => parse(text.trim_matches(is_blank)),
+            ..=MAX_TEXT_LEN => parse(text.trim_matches(is_blank))
+                .map_err(|cause| spring_habit(text).unwrap_or(cause)),
             len => Err(format!(
                 "it is {len} bytes long; shorten it to at most {MAX_TEXT_LEN}"
             )),
@@ -41,6 +47,21 @@ impl fmt::Debug for ParseError {
 }
 
 impl std::error::Error for ParseError {}
+
+/// The true cause, if `text` was refused for something that works in Spring.
+fn spring_habit(text: &str) -> Option<String> {
+    let text = text.replace(is_blank, "");
+    let has = |part| text.contains(part);
+    Some(if has(".MAX_VALUE") || has("::MAX") {
+        format!("a constant cannot stand here; {TO_SWITCH_OFF}")
+    } else if has("${random.") {
+        NO_RANDOM.into()
+    } else if has("#{") && text.to_lowercase().contains("random") {
+        format!("{NO_EXPRESSIONS}, or spread runs out with `jitter`")
+    } else {
+        has("#{").then_some(NO_EXPRESSIONS)?.into()
+    })
+}
 
 /// White space, and the invisible characters that come along with text copied from a page.
 pub(crate) fn is_blank(c: char) -> bool {

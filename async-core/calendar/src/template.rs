@@ -1,5 +1,5 @@
 use crate::ParseError;
-use crate::error::{is_blank, quote};
+use crate::error::{NO_EXPRESSIONS, NO_RANDOM, is_blank, quote};
 
 /// How many placeholders may stand inside one another's defaults.
 const MAX_DEPTH: usize = 8;
@@ -34,10 +34,14 @@ impl Template {
     ///
     /// # Errors
     ///
-    /// If one is not closed, has no proper key or is nested too deeply.
+    /// If one is not closed, has no proper key or is nested too deeply, or if the text has one
+    /// of Spring's expressions or random values.
     pub fn parse(text: &str) -> Result<Self, ParseError> {
         // Spaces around the text are kept: whether they matter is for its own parser to say.
-        ParseError::parsing("text", text, |_| Self::take(&mut { text }, 0))
+        ParseError::parsing("text", text, |_| match text.contains("#{") {
+            true => Err(NO_EXPRESSIONS.into()),
+            false => Self::take(&mut { text }, 0),
+        })
     }
 
     /// Whether the text has no placeholder.
@@ -65,6 +69,10 @@ impl Template {
         let Some(first) = missing.first() else {
             return Ok(text);
         };
+        if first.starts_with("random.") {
+            let message = format!("the configuration has no value for {first:?}, and {NO_RANDOM}");
+            return Err(ParseError::new(message));
+        }
         let keys: Vec<_> = missing.iter().map(|key| quote(key)).collect();
         Err(ParseError::new(format!(
             "the configuration has no value for {}; set one, or give a default as in {}",
@@ -132,6 +140,9 @@ impl Template {
             .strip_prefix('}')
             .ok_or_else(|| format!(r#"a placeholder has no closing "}}"; {FORM}"#))?;
         let key = key.trim_matches(is_blank);
+        if key.starts_with("random.") && key.contains(['(', '[']) {
+            return Err(NO_RANDOM.into());
+        }
         if key.split('.').any(str::is_empty) || key.contains(['$', '{']) {
             return Err(format!("{} is not a placeholder's key; {FORM}", quote(key)));
         }

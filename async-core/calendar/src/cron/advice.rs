@@ -1,120 +1,101 @@
-//! What to tell someone whose expression does not have six fields.
+//! What to tell someone whose expression does not have six fields. A form that is suggested parses,
+//! and fires when the original would have.
 
+use super::field::Field;
 use super::parse::{Fields, MACROS};
-use crate::error::{one_of, quote};
+use crate::error::{TO_SWITCH_OFF, one_of};
 use crate::{Zone, words};
 
 const SIX: &str = "six are needed (second, minute, hour, day of month, month, day of week)";
 
 pub(super) fn for_wrong_count(fields: &[&str]) -> String {
     let macros = || MACROS.iter().map(|&(name, _)| name);
-    let count = match fields {
-        [] => return r#"it is empty; write six fields, as in "0 0 9 * * MON-FRI""#.into(),
-        [first, ..] if first.eq_ignore_ascii_case("@every") => {
-            return "for an interval, use `fixed_rate` or `fixed_delay` instead of `cron`".into();
-        }
-        [first, ..] if first.eq_ignore_ascii_case("@reboot") => {
-            return "to run once at start-up, use `initial_delay` instead of `cron`".into();
-        }
-        [word] if word.eq_ignore_ascii_case("@minutely") => {
-            return r#"there is no such macro; write "0 * * * * *""#.into();
-        }
-        [first, ..] if first.starts_with('@') => {
-            return format!(
-                "a macro stands alone, and is {}{}",
-                one_of(macros()),
-                words::hint(first, macros())
-            );
-        }
-        [word] => match words::closest(word, macros()) {
-            Some(name) => {
-                return format!("a macro starts with \"@\"; did you mean {}?", quote(name));
-            }
-            None => "1 field".into(),
-        },
-        _ => format!("{} fields", fields.len()),
+    let Some(first) = fields.first() else {
+        return r#"it is empty; write six fields, as in "0 0 9 * * MON-FRI""#.into();
     };
-    // The likeliest reading that parses; failing that, the likeliest.
-    let repairs = repairs(fields);
-    let sound = repairs
-        .iter()
-        .find(|repair| matches!(Fields::parse(&repair.text), Some(Ok(_))));
-    match sound.or(repairs.iter().find(|repair| repair.usual)) {
-        Some(Repair {
-            how, text, note, ..
-        }) => format!("it has {count}, but {SIX}; {how}: {text:?}{note}"),
-        None => format!(r#"it has {count}, but {SIX}, as in "0 0 9 * * MON-FRI""#),
+    match first.to_ascii_lowercase().as_str() {
+        "@every" => "for an interval, use `fixed_rate` or `fixed_delay` instead of `cron`".into(),
+        "@reboot" => "to run once at start-up, use `initial_delay` instead of `cron`".into(),
+        "@minutely" => r#"there is no such macro; write "0 * * * * *""#.into(),
+        _ if fields.len() == 1 || first.starts_with('@') => {
+            let (choices, hint) = (one_of(macros()), words::hint(first, macros()));
+            format!("write six fields, or else just one of {choices}{hint}")
+        }
+        _ => {
+            let repair = repair(fields).map(|fix| format!("; {fix}"));
+            let (count, repair) = (fields.len(), repair.unwrap_or_default());
+            format!("it has {count} fields, but {SIX}{repair}")
+        }
     }
 }
 
-/// One guess at the expression that was meant.
-struct Repair {
-    how: &'static str,
-    text: String,
-    /// A way in which the dialect it came from differs.
-    note: &'static str,
-    /// Worth showing even if a field has some other fault.
-    usual: bool,
+/// `how` to get `text`, if that is a sound expression.
+fn suggest(how: &str, text: &str) -> Option<String> {
+    Fields::parse(text)?.ok()?;
+    Some(format!("{how}: {text:?}"))
 }
 
-fn repairs(fields: &[&str]) -> Vec<Repair> {
-    let text = fields.join(" ");
-    let guess = |how, text| Repair {
-        how,
-        text,
-        note: "",
-        usual: false,
-    };
-    let usual = |how, text, note| Repair {
-        how,
-        text,
-        note,
-        usual: true,
-    };
-    let mut repairs = vec![
-        guess(
-            "remove the space inside the list",
-            text.replace(", ", ",").replace(" ,", ","),
-        ),
-        guess(
-            "add the missing space",
-            text.replace("*?", "* ?")
-                .replace("?*", "? *")
-                .replace("**", "* *"),
-        ),
-    ];
+fn repair(fields: &[&str]) -> Option<String> {
     const ZONE: &str = "move the zone to the `zone` option";
-    match *fields {
-        [_, _, day, _, weekday] => {
-            let both = [day, weekday]
-                .iter()
-                .all(|field| !field.starts_with(['*', '?']));
-            let note = if both {
-                " (unlike in a crontab, both day fields must match)"
-            } else {
-                ""
-            };
-            repairs.push(usual("put the second first", format!("0 {text}"), note));
-            repairs.push(guess("add the day of week", format!("{text} *")));
+    let listed = fields.join(" ").replace(", ", ",").replace(" ,", ",");
+    let spaced = listed.replace("*?", "* ?").replace("?*", "? *");
+    suggest("correct the spaces", &spaced).or_else(|| match *fields {
+        [minute, hour, day, month, weekday] => from_unix([minute, hour, day, month, weekday]),
+        [zone, ref six @ ..] if zone.contains("TZ=") => suggest(ZONE, &six.join(" ")),
+        [ref six @ .., zone] if zone.parse::<Zone>().is_ok() => suggest(ZONE, &six.join(" ")),
+        [_, _, _, _, _, weekday, "*"] if !has_weekday_number(weekday) => {
+            suggest("drop the year", &fields[..6].join(" "))
         }
-        [first, _, _, _, _, _, _] if first.contains("TZ=") => {
-            repairs.push(usual(ZONE, fields[1..].join(" "), ""))
-        }
-        [_, _, _, _, _, _, last] if last.parse::<Zone>().is_ok() => {
-            repairs.push(usual(ZONE, fields[..6].join(" "), ""));
-        }
-        [_, _, _, _, _, weekday, _] => {
-            let numbered = weekday
-                .split(',')
-                .any(|item| item.starts_with(|c: char| c.is_ascii_digit()));
-            let note = if numbered {
-                " (day of week 1 is Monday here, but Sunday in Quartz)"
-            } else {
-                ""
-            };
-            repairs.push(usual("drop the year", fields[..6].join(" "), note));
-        }
-        _ => {}
+        [_, _, _, _, _, _, _] => Some(format!(
+            "there is no year field, and day of week 1 is Monday here, but Sunday in Quartz; \
+             {TO_SWITCH_OFF}"
+        )),
+        _ => None,
+    })
+}
+
+fn has_weekday_number(field: &str) -> bool {
+    let days = field.split(',').filter_map(|item| item.split('#').next());
+    days.flat_map(str::chars).any(|c| c.is_ascii_digit())
+}
+
+/// A crontab fires when either day field matches, unless one of them is `*`.
+fn from_unix([minute, hour, day, month, weekday]: [&str; 5]) -> Option<String> {
+    let items = Vec::from_iter(weekday.split(',').map(from_unix_weekday));
+    let counted = items.join(",");
+    let is_any = |text| matches!(text, "*" | "?");
+    let is_full = |field: Field, text: &str| field.parse(&text.to_uppercase()) == Ok(field.all());
+    // Unix crons disagree on whether `*/2` counts as `*`.
+    let is_disputed = day.starts_with('*') || weekday.starts_with('*');
+    let days = if is_any(day) || is_any(weekday) {
+        format!("{day} {month} {counted}")
+    } else if !is_disputed
+        && (is_full(Field::DayOfMonth, day) || is_full(Field::DayOfWeek, &counted))
+    {
+        format!("* {month} *")
+    } else {
+        let fix = "a crontab fires when either day field matches, but here both day fields must \
+                   match; put the second first, and give each day field a schedule of its own";
+        return Some(fix.into());
+    };
+    let text = format!("0 {minute} {hour} {days}");
+    Some(match Fields::parse(&text)? {
+        Ok(_) => format!("put the second first: {text:?}"),
+        Err(cause) => format!("read as a crontab's, {cause}"),
+    })
+}
+
+/// A crontab's week runs from Sunday = 0 to 6, and ours from Monday = 1 to 7, so steps differ.
+fn from_unix_weekday(item: &str) -> String {
+    let upper = item.to_ascii_uppercase();
+    let numbered = upper.replace("SUNDAY", "0").replace("SUN", "0");
+    let unix = match numbered.split_once('/') {
+        Some(("*", step)) => format!("0-6/{step}"),
+        Some((first, step)) if !first.contains('-') => format!("{first}-6/{step}"),
+        _ => numbered,
+    };
+    match Field::DayOfWeek.parse(&unix) {
+        Ok(days) if Field::DayOfWeek.parse(&upper) != Ok(days) => unix,
+        _ => item.to_owned(),
     }
-    repairs
 }

@@ -4,21 +4,13 @@
 //! zones differ in how they read a wall time at the very edge of a change. Offsets are under a day,
 //! and a zone is taken to change at most once in two days, as all of the IANA database's do.
 
+use super::parse::ChangeRule;
 use super::wall::{END, WallSchedule};
 
 const DAY: i64 = 86_400;
 
 /// A zone's offset from UTC at an instant.
 type Offsets<'a> = &'a dyn Fn(i64) -> i64;
-
-/// How an expression meets a clock change.
-#[derive(Clone, Copy)]
-pub(super) struct ChangeRule {
-    /// Matches in skipped time fire once, as the gap ends.
-    pub(super) makes_up_gaps: bool,
-    /// Matches in repeated time fire on the second pass too.
-    pub(super) repeats: bool,
-}
 
 /// A clock change: the offset is `before` until the instant `at`, and `after` from then on.
 struct Change {

@@ -15,8 +15,9 @@ use std::sync::Arc;
 
 use chrono::{DateTime, Offset, TimeZone, Utc};
 
-use self::changes::ChangeRule;
+use self::parse::{ChangeRule, Fields, MACROS};
 use self::wall::WallSchedule;
+use crate::error::is_blank;
 use crate::{ParseError, Zone};
 
 /// A cron expression in Spring's dialect. Clones share it; two are equal if their text is.
@@ -91,9 +92,27 @@ impl FromStr for Cron {
     type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
-        ParseError::parsing("cron expression", text, parse::expression)
+        ParseError::parsing("cron expression", text, expression)
             .map(|parsed| Self(Arc::new(parsed)))
     }
+}
+
+fn expression(text: &str) -> Result<Parsed, String> {
+    let words: Vec<_> = text
+        .split(is_blank)
+        .filter(|word| !word.is_empty())
+        .collect();
+    let text = words.join(" ");
+    let expanded = MACROS
+        .iter()
+        .find(|(name, _)| name.eq_ignore_ascii_case(&text));
+    let fields = Fields::parse(expanded.map_or(&text, |(_, fields)| fields))
+        .ok_or_else(|| advice::for_wrong_count(&words))??;
+    Ok(Parsed {
+        text: text.into(),
+        wall: WallSchedule::new(&fields)?,
+        rule: fields.rule,
+    })
 }
 
 impl fmt::Display for Cron {

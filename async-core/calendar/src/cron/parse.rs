@@ -1,11 +1,8 @@
 //! From an expression's text to the values of its six fields.
 
-use super::changes::ChangeRule;
 use super::days::{DaysOfMonth, DaysOfWeek, MonthShape};
 use super::field::{Field, Values, members};
-use super::wall::WallSchedule;
-use super::{Parsed, advice};
-use crate::error::{is_blank, quote};
+use crate::error::{TO_SWITCH_OFF, quote};
 
 pub(super) const MACROS: [(&str, &str); 7] = [
     ("@yearly", "0 0 0 1 1 *"),
@@ -17,22 +14,13 @@ pub(super) const MACROS: [(&str, &str); 7] = [
     ("@hourly", "0 0 * * * *"),
 ];
 
-pub(super) fn expression(text: &str) -> Result<Parsed, String> {
-    let words: Vec<_> = text
-        .split(is_blank)
-        .filter(|word| !word.is_empty())
-        .collect();
-    let text = words.join(" ");
-    let expanded = MACROS
-        .iter()
-        .find(|(name, _)| name.eq_ignore_ascii_case(&text));
-    let fields = Fields::parse(expanded.map_or(&text, |(_, fields)| fields))
-        .ok_or_else(|| advice::for_wrong_count(&words))??;
-    Ok(Parsed {
-        text: text.into(),
-        wall: WallSchedule::new(&fields)?,
-        rule: fields.rule,
-    })
+/// How an expression meets a clock change.
+#[derive(Clone, Copy)]
+pub(super) struct ChangeRule {
+    /// Matches in skipped time fire once, as the gap ends.
+    pub(super) makes_up_gaps: bool,
+    /// Matches in repeated time fire on the second pass too.
+    pub(super) repeats: bool,
 }
 
 pub(super) struct Fields {
@@ -40,7 +28,7 @@ pub(super) struct Fields {
     pub(super) minutes: Values,
     pub(super) hours: Values,
     pub(super) days: Days,
-    rule: ChangeRule,
+    pub(super) rule: ChangeRule,
 }
 
 /// The three fields that choose dates.
@@ -81,22 +69,14 @@ impl Fields {
         };
         if days.shapes().all(|shape| days.in_month(shape) == 0) {
             let (day, month, weekday) = (quote(day), quote(month), quote(weekday));
-            return Err(
-                if days
-                    .shapes()
-                    .all(|shape| days.of_month.in_month(shape) == 0)
-                {
-                    format!(
-                        "it never fires, as month {month} has no day-of-month {day}; \
-                     choose another day, or \"L\" for the last"
-                    )
-                } else {
-                    format!(
-                        "it never fires, as day-of-month {day} is never day-of-week {weekday} in month \
-                     {month}; both must match, so change one or make it \"*\""
-                    )
-                },
-            );
+            let lacks_day = |shape| days.of_month.in_month(shape) == 0;
+            let cause = match days.shapes().all(lacks_day) {
+                true => format!(r#"month {month} has no day-of-month {day} ("L" is the last)"#),
+                false => format!(
+                    "day-of-month {day} is never day-of-week {weekday}, and both must match"
+                ),
+            };
+            return Err(format!("it never fires, as {cause}; {TO_SWITCH_OFF}"));
         }
         let all_hours = hours == Field::Hour.all();
         let rule = ChangeRule {

@@ -66,7 +66,7 @@ fn a_refusal_gives_its_cause() {
                 r#"60 has no unit; add one, as in "60ms", "60s" or "60m""#,
             ),
             ("1h30", "30 has no unit"),
-            ("5 secnds", r#"did you mean "seconds"?"#),
+            ("5 secnds", r#"did you mean "second"?"#),
             ("5ss", r#""ss" is not a unit"#),
             ("1e3s", r#""e" is not a unit"#),
             ("3M", "minutes or months"),
