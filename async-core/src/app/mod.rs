@@ -37,7 +37,7 @@ use crate::executor::{Executors, Stage};
 use crate::inject::Values;
 use crate::sync::Mutex;
 use crate::{Executor, Inject, Scheduler};
-use drain::{Drain, Patience};
+use drain::{Drain, Drained, Patience};
 use signals::Signals;
 
 /// The running executors and jobs. Keep it for as long as they should run.
@@ -54,8 +54,8 @@ use signals::Signals;
 #[must_use = "dropping the `App` shuts it down; keep it in a variable, as in `let app = …`"]
 pub struct App {
     core: Arc<Core>,
-    /// `None` once the drain has begun. The lock only makes the app `Sync`.
-    drain: Mutex<Option<Drain>>,
+    /// `None` once the app has been shut down. The lock only makes the app `Sync`.
+    drained: Mutex<Option<Drained>>,
 }
 
 /// What the app shares with its signal listener and its drain.
@@ -65,6 +65,10 @@ struct Core {
     scheduler: Scheduler,
     reloader: Reloader,
     signals: Signals,
+    /// `None` once it has begun.
+    drain: Mutex<Option<Drain>>,
+    /// How the app's owner waits for the drain, once it does.
+    patience: Mutex<Option<Patience>>,
     #[cfg(feature = "dashboard")]
     history: view::History,
 }
@@ -76,6 +80,14 @@ impl Core {
         self.scheduler.stop();
         self.executors.advance(Stage::Stopping);
         self.signals.announce_stopping();
+    }
+
+    /// Does nothing the second time.
+    fn begin_drain(self: &Arc<Self>) {
+        let drain = self.drain.lock().take();
+        if let Some(drain) = drain {
+            drain.begin(Arc::clone(self));
+        }
     }
 }
 
@@ -161,9 +173,10 @@ impl App {
     /// Resolves on SIGINT or SIGTERM (Ctrl-C off Unix), or when the drain begins. Give it to a server
     /// for its graceful shutdown: the signal stops the schedules, but calls are still accepted.
     ///
-    /// The signals are captured from this call on, for the rest of the process's life.
+    /// From this call on, the first signal leaves it to the program to call
+    /// [`shutdown`](Self::shutdown). Before, it drains the app and then ends the process.
     pub fn stopping(&self) -> impl Future<Output = ()> + Send + Sync + Unpin + 'static + use<> {
-        signals::capture(&self.core);
+        self.core.signals.capture(&self.core);
         Box::pin(self.core.signals.stopping())
     }
 
@@ -189,8 +202,8 @@ impl App {
     ///
     /// If `[shutdown] timeout` or a second signal cut the wait short.
     pub async fn shutdown(self) -> Result<(), ShutdownError> {
-        match self.begin_drain(Patience::Full) {
-            Some(drain) => drain.await,
+        match self.drain(Patience::Full) {
+            Some(drained) => drained.wait().await,
             None => Ok(()),
         }
     }
@@ -202,18 +215,17 @@ impl App {
     }
 
     fn drain_blocking(&self) -> Result<(), ShutdownError> {
-        self.begin_drain(Patience::of_blocked_thread())
-            .map_or(Ok(()), crate::task::block_on)
+        self.drain(Patience::of_blocked_thread())
+            .map_or(Ok(()), |drained| crate::task::block_on(drained.wait()))
     }
 
-    /// Gives the drain's end, unless it has begun before or would wait for the current task.
-    fn begin_drain(
-        &self,
-        patience: Patience,
-    ) -> Option<impl Future<Output = Result<(), ShutdownError>> + use<>> {
-        let mut drain = self.drain.lock().take()?;
-        drain.timeout = self.core.reloader.shutdown_timeout();
-        drain.begin(patience)
+    /// Gives the drain's end, unless it has been given before or would wait for the current task.
+    fn drain(&self, patience: Patience) -> Option<Drained> {
+        let drained = self.drained.lock().take()?;
+        let is_awaited = !self.core.executors.is_own_thread();
+        *self.core.patience.lock() = is_awaited.then_some(patience);
+        self.core.begin_drain();
+        is_awaited.then_some(drained)
     }
 }
 

@@ -115,6 +115,7 @@ impl AppBuilder {
             values.insert(Arc::new(publisher));
         }
         let reloader = Reloader::new(started, applied, Arc::clone(&executors), scheduler.clone());
+        let (drain, drained) = Drain::new(service, on_shutdown);
         let core = Arc::new(Core {
             reloader,
             #[cfg(feature = "dashboard")]
@@ -123,17 +124,20 @@ impl AppBuilder {
             executors,
             values: Arc::new(values),
             signals: Signals::default(),
+            drain: Mutex::new(Some(drain)),
+            patience: Mutex::default(),
         });
-        let drain = Drain {
-            core: Arc::clone(&core),
-            service,
-            hooks: on_shutdown,
-            timeout: core.reloader.shutdown_timeout(),
-        };
         let app = App {
             core,
-            drain: Mutex::new(Some(drain)),
+            drained: Mutex::new(Some(drained)),
         };
+        // A signal from here on begins the drain only when the start is over.
+        let starting = app.core.drain.lock();
+        if mode == Mode::Process {
+            app.core.signals.listen(&app.core).map_err(|error| {
+                Problem::new(None, format!("the app cannot listen for signals: {error}"))
+            })?;
+        }
         // Last, so that a failure drops a whole app, which frees the process for another.
         let watch = is_watched
             .then(|| Watch::new(app.core.reloader.clone()))
@@ -144,6 +148,7 @@ impl AppBuilder {
             watch.begin();
             app.core.values.insert(Arc::new(watch));
         }
+        drop(starting);
         Ok(app)
     }
 }

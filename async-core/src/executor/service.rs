@@ -1,4 +1,4 @@
-//! The app's own thread, which keeps timeouts, signals and warnings going however busy the pools are.
+//! The app's own thread, which keeps timeouts and warnings going however busy the pools are.
 
 use std::io;
 use std::sync::Arc;

@@ -26,7 +26,6 @@ fn main() -> Result<()> {
         Some("busy-async") => busy_async(),
         Some("stuck") => stuck_tasks(),
         Some("stuck-hook") => run(builder().on_shutdown(hang).start()?),
-        Some("uncaptured") => uncaptured(),
         Some("stopping") => stopping(),
         Some("restart") => restart(),
         Some("threads") => threads(),
@@ -109,13 +108,6 @@ fn stuck_tasks() -> Result<()> {
     run(app)
 }
 
-fn uncaptured() -> Result<()> {
-    let _app = builder().start()?;
-    println!("ready");
-    hang();
-    Ok(())
-}
-
 /// Adds a job that is always about to fire, and waits for its first run.
 fn beat(app: &App) -> Result<Job> {
     let job = app.schedule(
@@ -143,7 +135,6 @@ fn stopping() -> Result<()> {
     app.shutdown_blocking()?;
     println!("drained");
     await_enter()?;
-    println!("still alive");
     Ok(())
 }
 

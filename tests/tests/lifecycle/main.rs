@@ -12,6 +12,8 @@ mod linking;
 #[cfg(unix)]
 mod processes;
 mod schedules;
+#[cfg(target_os = "linux")]
+mod signals;
 
 use std::sync::{Arc, Mutex};
 

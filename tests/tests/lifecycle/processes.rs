@@ -84,13 +84,6 @@ fn a_further_signal_skips_a_stuck_hook() {
 }
 
 #[test]
-fn start_alone_captures_no_signal() {
-    let process = start("uncaptured", &[]);
-    process.signal("TERM");
-    assert_eq!(process.finish().0.signal(), Some(15));
-}
-
-#[test]
 fn after_stopping_a_signal_stops_the_schedules_but_not_the_calls() {
     let mut process = start("stopping", &[]);
     process.signal("TERM");
@@ -99,8 +92,7 @@ fn after_stopping_a_signal_stops_the_schedules_but_not_the_calls() {
     assert_eq!(process.await_line("runs after"), "0 runs after the signal");
     process.await_line("drained");
     process.signal("TERM");
-    press_enter(&mut process);
-    assert_ends(process, 0, &["still alive"]);
+    assert_eq!(process.finish().0.signal(), Some(15));
 }
 
 #[test]

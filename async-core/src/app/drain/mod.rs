@@ -4,10 +4,12 @@ mod aside;
 mod patience;
 mod waiter;
 
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::runtime::{Builder, Handle, Runtime};
+use tokio::sync::oneshot;
 
 pub(super) use patience::Patience;
 
@@ -22,42 +24,54 @@ use waiter::{GRACE, Waiter};
 const THREAD_NAME: &str = "async-core-stop";
 
 pub(super) struct Drain {
-    pub(super) core: Arc<Core>,
-    pub(super) service: Service,
-    pub(super) hooks: Vec<Hook>,
-    pub(super) timeout: Option<Duration>,
+    service: Service,
+    hooks: Vec<Hook>,
+    begun: oneshot::Sender<UnderWay>,
+}
+
+type UnderWay = Pin<Box<dyn Future<Output = Ending> + Send>>;
+
+/// The end of a drain, whether a signal or the app's owner begins it.
+pub(super) struct Drained(oneshot::Receiver<UnderWay>);
+
+impl Drained {
+    pub(super) async fn wait(self) -> Result<(), ShutdownError> {
+        let under_way = self.0.await.expect("only `begin` consumes a drain");
+        under_way.await.0.take().map_or(Ok(()), Err)
+    }
 }
 
 impl Drain {
-    /// Gives the drain's end, or `None` to one of the app's own tasks, which it waits for.
-    pub(super) fn begin(
-        self,
-        patience: Patience,
-    ) -> Option<impl Future<Output = Result<(), ShutdownError>>> {
-        self.core.begin_stopping();
-        self.core.executors.advance(Stage::Draining);
-        let is_awaited = !self.core.executors.is_own_thread();
-        let patience = if is_awaited { patience } else { Patience::Full };
-        let ending = aside(move || Ending(self.run(patience).err()));
-        is_awaited.then_some(async { ending.await.0.take().map_or(Ok(()), Err) })
-    }
-
-    fn run(self, patience: Patience) -> Result<(), ShutdownError> {
-        let Self {
-            core,
+    pub(super) fn new(service: Service, hooks: Vec<Hook>) -> (Self, Drained) {
+        let (begun, drained) = oneshot::channel();
+        let drain = Self {
             service,
             hooks,
-            timeout,
-        } = self;
+            begun,
+        };
+        (drain, Drained(drained))
+    }
+
+    pub(super) fn begin(self, core: Arc<Core>) {
+        core.begin_stopping();
+        core.executors.advance(Stage::Draining);
+        let ending = aside(move || {
+            let error = Self::run(&core, self.service, self.hooks).err();
+            let is_awaited = core.patience.lock().is_some();
+            core.signals.finish(error.as_ref(), is_awaited);
+            Ending(error)
+        });
+        _ = self.begun.send(Box::pin(ending));
+    }
+
+    fn run(core: &Core, service: Service, hooks: Vec<Hook>) -> Result<(), ShutdownError> {
         // Without a thread of its own, the drain may be inside what it waits for.
         let on_runtime = Handle::try_current().is_ok();
-        let patience = if on_runtime {
-            Patience::WhileProgressing
-        } else {
-            patience
-        };
+        if on_runtime {
+            *core.patience.lock() = Some(Patience::WhileProgressing);
+        }
         let executors = &core.executors;
-        let mut waiter = Waiter::new(&core, timeout, patience);
+        let mut waiter = Waiter::new(core, core.reloader.shutdown_timeout());
 
         // Cancelling runs callbacks and failure handlers, which may be stuck.
         if executors
@@ -105,7 +119,7 @@ impl Drain {
 }
 
 /// The runtime of hooks and of managed values' `Drop`. The executors' runtimes may be stuck, and
-/// what a hook spawns must not hold up the service thread, which receives the signals.
+/// what a hook spawns must not hold up the service thread.
 struct Steps<'a> {
     executors: &'a Arc<Executors>,
     runtime: Option<Runtime>,

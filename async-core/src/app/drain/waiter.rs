@@ -29,19 +29,17 @@ pub(super) struct Waiter<'a> {
     core: &'a Core,
     began: Instant,
     timeout: Option<Duration>,
-    patience: Patience,
     /// The count of signals that ends the current wait.
     signals: u32,
     error: Option<ShutdownError>,
 }
 
 impl<'a> Waiter<'a> {
-    pub(super) fn new(core: &'a Core, timeout: Option<Duration>, patience: Patience) -> Self {
+    pub(super) fn new(core: &'a Core, timeout: Option<Duration>) -> Self {
         Self {
             core,
             began: Instant::now(),
             timeout,
-            patience,
             signals: 2,
             error: None,
         }
@@ -155,11 +153,10 @@ impl<'a> Waiter<'a> {
                 return Err(GaveUp::Timeout(self.timeout.unwrap_or(limit)));
             }
             let before = std::mem::replace(&mut progress, self.core.executors.progress());
-            if progress != before {
+            let is_patient = *self.core.patience.lock() != Some(Patience::WhileProgressing);
+            if progress != before || is_patient {
                 progressed = Instant::now();
-            } else if self.patience == Patience::WhileProgressing
-                && progressed.elapsed() >= NO_PROGRESS
-            {
+            } else if progressed.elapsed() >= NO_PROGRESS {
                 return Err(GaveUp::NoProgress(NO_PROGRESS));
             }
             if reported.elapsed() >= REPORT_EVERY {
