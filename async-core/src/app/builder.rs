@@ -45,7 +45,7 @@ impl AppBuilder {
 
     /// Uses a configuration that has been loaded already.
     pub fn config(self, config: Config) -> Self {
-        self.source(Source::Loaded(config))
+        self.source(Source::Loaded(config.snapshot()))
     }
 
     fn source(mut self, source: Source) -> Self {

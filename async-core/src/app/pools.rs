@@ -2,14 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use async_calendar::{ParseError, Template, words};
+use async_calendar::words::{closest, fold_name};
 use tokio::runtime::Handle;
 
 use super::start::Mode;
-use crate::config::{Place, Problem, Problems, Settings, same_name};
+use crate::config::{Place, Problem, Problems, Settings};
 use crate::executor::{DEFAULT, SCHEDULER, SettingError};
 use crate::task::TaskFn;
 use crate::{Config, ExecutorConfig, ExecutorSettings, RuntimeMode};
+
+/// Each executor's name as first written, and its keys, by folded name.
+type Defined = BTreeMap<String, (String, ExecutorConfig)>;
 
 pub(super) struct Pools {
     /// The executors whose settings hold.
@@ -36,7 +39,7 @@ impl Pools {
                     function.line(),
                 ))
             };
-            let name = match executor_name(function, config) {
+            let name = match config.executor_name(function.executor()) {
                 Ok(name) => name,
                 Err(_) if mode == Mode::Test => DEFAULT.into(),
                 Err(error) => {
@@ -44,9 +47,9 @@ impl Pools {
                     continue;
                 }
             };
-            if !defined.keys().any(|known| same_name(known, &name)) {
+            if !defined.contains_key(&fold_name(&name)) {
                 match mode {
-                    Mode::Test => _ = defined.insert(name.clone(), ExecutorConfig::new()),
+                    Mode::Test => define(&mut defined, &name, &ExecutorConfig::new()),
                     // The table may well be in the layer that could not be read.
                     Mode::Process if !config.is_whole() => {}
                     Mode::Process => problems.push(unconfigured(place(), &name, &defined, config)),
@@ -59,35 +62,34 @@ impl Pools {
                 Ok(resolved) => return Some((name, (keys, resolved))),
                 Err(errors) => errors,
             };
-            errors
-                .into_iter()
-                .for_each(|error| problems.push(setting_problem(config, &name, error)));
+            problems.extend(
+                errors
+                    .into_iter()
+                    .map(|it| setting_problem(config, &name, it)),
+            );
             None
         };
         Self {
-            resolved: defined.into_iter().filter_map(resolve).collect(),
+            resolved: defined.into_values().filter_map(resolve).collect(),
             chosen,
         }
     }
 }
 
 /// Lays the file's executors over those defined in code and the two that always exist.
-pub(super) fn merge(
-    in_code: &BTreeMap<String, ExecutorConfig>,
-    settings: &Settings,
-) -> BTreeMap<String, ExecutorConfig> {
-    let mut merged =
-        BTreeMap::from([DEFAULT, SCHEDULER].map(|name| (name.to_owned(), ExecutorConfig::new())));
+pub(super) fn merge(in_code: &BTreeMap<String, ExecutorConfig>, settings: &Settings) -> Defined {
+    let built_in = [DEFAULT, SCHEDULER].map(|it| (it.into(), (it.into(), ExecutorConfig::new())));
+    let mut defined = Defined::from(built_in);
     for (name, keys) in in_code.iter().chain(&settings.executors) {
-        let name = merged
-            .keys()
-            .find(|known| same_name(known, name))
-            .unwrap_or(name)
-            .clone();
-        let below = merged.entry(name).or_default();
-        *below = keys.clone().over(below);
+        define(&mut defined, name, keys);
     }
-    merged
+    defined
+}
+
+fn define(defined: &mut Defined, name: &str, keys: &ExecutorConfig) {
+    let new = || (name.to_owned(), ExecutorConfig::new());
+    let (_, below) = defined.entry(fold_name(name)).or_insert_with(new);
+    *below = keys.clone().over(below);
 }
 
 pub(super) fn setting_problem(config: &Config, executor: &str, error: SettingError) -> Problem {
@@ -95,10 +97,6 @@ pub(super) fn setting_problem(config: &Config, executor: &str, error: SettingErr
         .place(&["executors", executor, error.key])
         .or_else(|| config.place(&["executors", executor]));
     Problem::new(place, format!("executor `{executor}`: {}", error.message))
-}
-
-fn executor_name(function: &TaskFn, config: &Config) -> Result<String, ParseError> {
-    Template::parse(function.executor())?.resolve(|key| config.text(key).map(|(text, _)| text))
 }
 
 fn check_runtime(settings: ExecutorSettings) -> Result<ExecutorSettings, Vec<SettingError>> {
@@ -113,16 +111,9 @@ fn check_runtime(settings: ExecutorSettings) -> Result<ExecutorSettings, Vec<Set
     Ok(settings)
 }
 
-fn unconfigured(
-    place: Option<Place>,
-    name: &str,
-    defined: &BTreeMap<String, ExecutorConfig>,
-    config: &Config,
-) -> Problem {
-    let fix = match (
-        words::closest(name, defined.keys().map(String::as_str)),
-        config.files().first(),
-    ) {
+fn unconfigured(place: Option<Place>, name: &str, defined: &Defined, config: &Config) -> Problem {
+    let names = defined.values().map(|(name, _)| name.as_str());
+    let fix = match (closest(name, names), config.files().first()) {
         (Some(closest), _) => {
             format!("did you mean `{closest}`? If not, add an [executors.{name}] table")
         }

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
+use async_calendar::words::fold_name;
+
 use super::drain::Drain;
 use super::jobs::Jobs;
 use super::pools::{self, Pools};
 use super::reload::{Applied, Reloader, Started, Watch};
 use super::signals::Signals;
 use super::{App, AppBuilder, Core, near_miss};
-use crate::config::{Environment, Problem, Source, same_name};
+use crate::config::{Environment, Problem, Snapshot, Source};
 use crate::executor::{Executors, Service};
 use crate::scheduler::{Plan, Scheduler, Timing};
 use crate::sync::Mutex;
@@ -39,20 +41,16 @@ impl AppBuilder {
         };
         let (default_source, environment) = match mode {
             Mode::Process => (Source::Discover, Environment::Process),
-            Mode::Test => (Source::Empty, Environment::None),
+            Mode::Test => (Source::Text(String::new()), Environment::None),
         };
-        let config = Config::read(
-            &source.unwrap_or(default_source),
-            &environment,
-            &mut problems,
-        );
+        let snapshot = Snapshot::take(&source.unwrap_or(default_source), environment);
+        let config = Config::merge(snapshot, &mut problems);
         let settings = config.settings(&mut problems);
         let defined = pools::merge(&executors, &settings);
-        let exists =
-            |name: &str| mode == Mode::Test || defined.keys().any(|known| same_name(known, name));
+        let exists = |name: &str| mode == Mode::Test || defined.contains_key(&fold_name(name));
         let plan = Plan::check(&config, &settings, &values, &exists, &timing, &mut problems);
         for name in plan.executors().filter(|_| mode == Mode::Test) {
-            if !defined.keys().any(|known| same_name(known, name)) {
+            if !defined.contains_key(&fold_name(name)) {
                 executors.entry(name.clone()).or_default();
             }
         }
@@ -144,7 +142,7 @@ impl AppBuilder {
             .transpose()?;
         let started = app.core.scheduler.start(plan);
         started.map_err(|error| Problem::new(None, error.to_string()))?;
-        if let Some(mut watch) = watch {
+        if let Some(watch) = watch {
             watch.begin();
             app.core.values.insert(Arc::new(watch));
         }

@@ -6,8 +6,8 @@ use std::fmt;
 use async_calendar::words;
 use serde::de::{self, Expected, Unexpected};
 
-use super::Place;
-use super::tree::{Node, Value};
+use super::problem::Place;
+use super::tree::{Kind, Node, Value};
 
 /// A key is missing, or its value does not fit the type asked for.
 ///
@@ -16,8 +16,7 @@ use super::tree::{Node, Value};
 #[derive(Clone)]
 pub struct ConfigError {
     message: String,
-    /// `None` until the error has passed the innermost value that it concerns.
-    key: Option<String>,
+    key: String,
     place: Option<Place>,
     missing: bool,
     /// Whether a type's own `Deserialize` wrote the message, which may then quote the value.
@@ -27,7 +26,7 @@ pub struct ConfigError {
 impl ConfigError {
     /// The dotted path of the key.
     pub fn key(&self) -> &str {
-        self.key.as_deref().unwrap_or_default()
+        &self.key
     }
 
     /// Whether no layer sets the key that was asked for.
@@ -38,7 +37,7 @@ impl ConfigError {
     pub(super) fn new(message: impl Into<String>) -> Self {
         Self {
             message: message.into(),
-            key: None,
+            key: String::new(),
             place: None,
             missing: false,
             foreign: false,
@@ -48,12 +47,8 @@ impl ConfigError {
     /// The error for a `path` that `root` lacks.
     pub(super) fn missing(root: &Node, path: &str) -> Self {
         let (parent, last) = path.rsplit_once('.').unwrap_or(("", path));
-        let siblings = root
-            .find(parent)
-            .into_iter()
-            .flat_map(Node::entries)
-            .map(|(key, _)| key);
-        let message = match words::closest(last, siblings) {
+        let siblings = root.find(parent).into_iter().flat_map(Node::entries);
+        let message = match words::closest(last, siblings.map(|(key, _)| key)) {
             Some(near) => format!("it is not set; did you mean `{near}`?"),
             None => format!(
                 "it is not set in a config file, nor as APP__{}",
@@ -61,32 +56,33 @@ impl ConfigError {
             ),
         };
         Self {
-            key: Some(path.to_owned()),
+            key: path.to_owned(),
             missing: true,
             ..Self::new(message)
         }
     }
 
-    /// Ties the error to `node`, unless a value inside it already has it.
-    pub(super) fn at(mut self, path: &str, node: &Node) -> Self {
-        if self.key.is_none() {
-            self.key = Some(path.to_owned());
-            self.place = (!path.is_empty()).then(|| node.place.clone());
-            if self.foreign {
-                mask(&mut self.message, node);
-            }
+    /// Ties the error to the innermost value that it concerns.
+    pub(super) fn at(mut self, key: String, node: &Node) -> Self {
+        if self.foreign {
+            mask(&mut self.message, node);
         }
-        self
+        let place = (!key.is_empty()).then(|| node.place.clone());
+        Self { key, place, ..self }
     }
 }
 
 /// Blanks each of the node's values where the message quotes it.
 fn mask(message: &mut String, node: &Node) {
     match &node.value {
-        Value::Scalar(_, text) => {
-            let escaped = format!("{text:?}");
-            for form in [&escaped[1..escaped.len() - 1], text, text.trim()] {
-                mask_word(message, form);
+        Value::Scalar(kind, text) => {
+            // A variable may have been read as an array or a table.
+            let is_joint = |c| *kind == Kind::Untyped && ",=[]{}\"'".contains(c);
+            for text in [text.as_str()].into_iter().chain(text.split(is_joint)) {
+                let escaped = format!("{text:?}");
+                for form in [&escaped[1..escaped.len() - 1], text, text.trim()] {
+                    mask_word(message, form);
+                }
             }
         }
         Value::Array(items) => items.iter().for_each(|item| mask(message, item)),

@@ -1,166 +1,83 @@
-//! Turns one TOML file into a tree.
+//! Turns one TOML document into a tree.
 
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::Path;
 use std::sync::Arc;
 
-use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use super::problem::{Place, Problem};
+use super::syntax;
 use super::tree::{Kind, MAX_DEPTH, Node, Table, Value};
-use super::{Place, Problem, Problems, syntax};
 
 /// The most bytes that one file may hold.
-const MAX_SIZE: usize = 1 << 20;
+pub(super) const MAX_SIZE: usize = 1 << 20;
 
-/// Reads and parses the file at `path`. `None` comes with a problem.
-pub(super) fn read(path: &Path, problems: &mut Problems) -> Option<Table> {
-    let name = path.display().to_string();
-    match contents(path) {
-        Ok(bytes) => parse(&name, &bytes, problems),
-        Err(error) => {
-            let place = Place::File {
-                name: name.into(),
-                line: None,
-            };
-            problems.push(Problem::at(
-                &place,
-                format!("cannot read the file: {error}"),
-            ));
-            None
-        }
-    }
-}
+/// The place of each byte offset.
+type Places<'a> = &'a dyn Fn(usize) -> Place;
 
-/// Stops one byte past the limit, which is enough to refuse the file.
-fn contents(path: &Path) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    File::open(path)?
-        .take(MAX_SIZE as u64 + 1)
-        .read_to_end(&mut bytes)?;
-    Ok(bytes)
-}
-
-/// Parses a document that messages call `name`. `None` comes with a problem.
-pub(super) fn parse(name: &str, bytes: &[u8], problems: &mut Problems) -> Option<Table> {
-    let parsed = document(name.into(), bytes);
-    parsed
-        .map_err(|found| found.into_iter().for_each(|problem| problems.push(problem)))
-        .ok()
-}
-
-fn document(name: Arc<str>, bytes: &[u8]) -> Result<Table, Vec<Problem>> {
+/// Parses a document that messages call `name`.
+pub(super) fn parse(name: &str, bytes: &[u8]) -> Result<Table, Vec<Problem>> {
     if bytes.len() > MAX_SIZE {
         let problem = Problem::at(
-            &Place::File { name, line: None },
+            &Place::file(name),
             "the file is larger than the limit of 1 MiB",
         );
-        return Err(vec![problem.fix(
-            "check that this is the right file, and keep bulk data in another",
-        )]);
+        let fix = "check that this is the right file, and keep bulk data in another";
+        return Err(vec![problem.fix(fix)]);
     }
-    let lines = Lines::new(name, bytes);
+    let name = Arc::<str>::from(name);
+    let breaks = Vec::from_iter((0..bytes.len()).filter(|&at| bytes[at] == b'\n'));
+    let places = |offset| Place::File {
+        name: Arc::clone(&name),
+        line: Some(1 + breaks.partition_point(|&at| at < offset)),
+    };
     let text = str::from_utf8(bytes).map_err(|error| {
-        let problem = Problem::at(
-            &lines.place(error.valid_up_to()),
-            "the file is not UTF-8 text",
-        );
+        let problem = Problem::at(&places(error.valid_up_to()), "the file is not UTF-8 text");
         vec![problem.fix("save it again with the encoding UTF-8")]
     })?;
     let (root, errors) = DeTable::parse_recoverable(text);
     if !errors.is_empty() {
-        return Err(syntax::explain(text, &lines, &errors));
+        return Err(syntax::explain(text, &errors, &places));
     }
-    table(root.into_inner(), &|offset| lines.place(offset), 0).map_err(|problem| vec![problem])
+    table(root.into_inner(), &places, 0).map_err(|problem| vec![problem])
 }
 
 /// Parses the array or inline table in a variable, all of which has the one `place`.
 pub(super) fn inline(text: &str, place: &Place) -> Option<Node> {
     let value = DeValue::parse(text.trim()).ok()?;
-    node(value, place.clone(), &|_| place.clone(), 0).ok()
+    node(value.into_inner(), 0, &|_| place.clone(), 0).ok()
 }
 
-fn table(
-    source: DeTable<'_>,
-    places: &dyn Fn(usize) -> Place,
-    depth: usize,
-) -> Result<Table, Problem> {
+fn table(source: DeTable<'_>, places: Places<'_>, depth: usize) -> Result<Table, Problem> {
     let mut table = Table::default();
     for (key, value) in source {
-        table.insert(
-            key.get_ref(),
-            node(value, places(key.span().start), places, depth + 1)?,
-        );
+        let node = node(value.into_inner(), key.span().start, places, depth + 1)?;
+        table.insert(key.get_ref(), node);
     }
     Ok(table)
 }
 
-fn node(
-    source: Spanned<DeValue<'_>>,
-    place: Place,
-    places: &dyn Fn(usize) -> Place,
-    depth: usize,
-) -> Result<Node, Problem> {
+fn node(source: DeValue<'_>, at: usize, places: Places<'_>, depth: usize) -> Result<Node, Problem> {
+    let place = places(at);
     if depth > MAX_DEPTH {
-        return Err(Problem::at(
-            &place,
-            format!("values are nested deeper than the limit of {MAX_DEPTH} levels"),
-        ));
+        let message = format!("values are nested deeper than the limit of {MAX_DEPTH} levels");
+        return Err(Problem::at(&place, message));
     }
-    let value = match source.into_inner() {
+    let value = match source {
         DeValue::String(text) => Value::Scalar(Kind::String, text.into_owned()),
         DeValue::Integer(number) => {
             let decimal = i128::from_str_radix(number.as_str(), number.radix());
-            Value::Scalar(
-                Kind::Integer,
-                decimal.map_or_else(|_| number.to_string(), |n| n.to_string()),
-            )
+            let text = decimal.map_or_else(|_| number.to_string(), |it| it.to_string());
+            Value::Scalar(Kind::Integer, text)
         }
         DeValue::Float(number) => Value::Scalar(Kind::Float, number.to_string()),
         DeValue::Boolean(flag) => Value::Scalar(Kind::Boolean, flag.to_string()),
         DeValue::Datetime(time) => Value::Scalar(Kind::Datetime, time.to_string()),
         DeValue::Table(inner) => Value::Table(table(inner, places, depth)?),
         DeValue::Array(items) => {
-            let item = |item: Spanned<DeValue<'_>>| {
-                let place = places(item.span().start);
-                node(item, place, places, depth + 1)
-            };
-            Value::Array(items.into_iter().map(item).collect::<Result<_, _>>()?)
+            let items = items.into_iter().map(|it| (it.span(), it.into_inner()));
+            let nodes = items.map(|(span, item)| node(item, span.start, places, depth + 1));
+            Value::Array(nodes.collect::<Result<_, _>>()?)
         }
     };
     Ok(Node { place, value })
-}
-
-/// Finds the line of a byte offset.
-pub(super) struct Lines {
-    name: Arc<str>,
-    starts: Vec<usize>,
-}
-
-impl Lines {
-    fn new(name: Arc<str>, bytes: &[u8]) -> Self {
-        let breaks = bytes.iter().enumerate().filter(|(_, byte)| **byte == b'\n');
-        let starts = [0]
-            .into_iter()
-            .chain(breaks.map(|(at, _)| at + 1))
-            .collect();
-        Self { name, starts }
-    }
-
-    fn number(&self, offset: usize) -> usize {
-        self.starts.partition_point(|start| *start <= offset)
-    }
-
-    /// The offset at which the line that holds `offset` starts.
-    pub(super) fn start(&self, offset: usize) -> usize {
-        self.starts[self.number(offset) - 1]
-    }
-
-    pub(super) fn place(&self, offset: usize) -> Place {
-        Place::File {
-            name: self.name.clone(),
-            line: Some(self.number(offset)),
-        }
-    }
 }

@@ -1,19 +1,18 @@
 //! The layered configuration: a file, its profiles, and `APP__` variables.
 //!
-//! `layers` merges them into one `tree`. `tables` reads our settings from it, and `deserialize`
-//! the application's own.
+//! A `snapshot` of them is merged into one `tree`. `tables` reads our settings from it, and
+//! `deserialize` the application's own.
 
 mod advice;
 mod deserialize;
 mod error;
 mod file;
-mod layers;
 mod problem;
 mod scalar;
 mod schema;
 mod section;
 mod settings;
-mod spellings;
+mod snapshot;
 mod strays;
 mod syntax;
 mod tables;
@@ -26,17 +25,18 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use async_calendar::{ParseError, Template};
 use serde::de::DeserializeOwned;
 
 pub use self::error::ConfigError;
-use self::layers::Layers;
-pub(crate) use self::layers::Source;
 pub(crate) use self::problem::{Place, Problems};
 pub use self::problem::{Problem, StartError};
 pub(crate) use self::settings::*;
-use self::tree::Node;
+pub(crate) use self::snapshot::{Snapshot, Source};
 pub(crate) use self::tree::same_name;
+use self::tree::{Node, Table, Value};
 pub(crate) use self::variables::Environment;
+use crate::executor::DEFAULT;
 
 /// The configuration, with all its layers merged.
 ///
@@ -59,7 +59,16 @@ pub(crate) use self::variables::Environment;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone)]
-pub struct Config(Arc<Layers>);
+pub struct Config(Arc<Merged>);
+
+struct Merged {
+    snapshot: Arc<Snapshot>,
+    root: Node,
+    files: Vec<PathBuf>,
+    /// The files that set nothing.
+    blank: Vec<PathBuf>,
+    whole: bool,
+}
 
 impl Config {
     /// Reads the file named by `APP_CONFIG`, else `./app.toml` if there is one; then the profiles
@@ -79,10 +88,8 @@ impl Config {
     ///
     /// As for `load`.
     pub fn load_file(path: impl AsRef<Path>) -> Result<Self, StartError> {
-        Self::checked(
-            &Source::File(path.as_ref().to_owned()),
-            Environment::Process,
-        )
+        let source = Source::File(path.as_ref().to_owned());
+        Self::checked(&source, Environment::Process)
     }
 
     /// Reads the table or value at a dotted `path`, such as `"database"` or `"server.port"`.
@@ -100,39 +107,55 @@ impl Config {
 
     fn checked(source: &Source, environment: Environment) -> Result<Self, StartError> {
         let mut problems = Problems::default();
-        let config = Self::read(source, &environment, &mut problems);
+        let config = Self::merge(Snapshot::take(source, environment), &mut problems);
         problems.into_result().map(|()| config)
     }
 
     /// Merges the layers that can be read. Each of the others is a problem.
-    pub(crate) fn read(
-        source: &Source,
-        environment: &Environment,
-        problems: &mut Problems,
-    ) -> Self {
-        match source {
-            Source::Loaded(config) => config.clone(),
-            _ => Self(Arc::new(Layers::read(source, *environment, problems))),
+    pub(crate) fn merge(snapshot: Arc<Snapshot>, problems: &mut Problems) -> Self {
+        let (mut table, mut files, mut blank) = (Table::default(), Vec::new(), Vec::new());
+        let mut unread = Vec::new();
+        for document in &snapshot.documents {
+            let Ok(document) = document.as_ref().map_err(|it| unread.push(it.clone())) else {
+                continue;
+            };
+            let name = document.path.as_deref().unwrap_or("config_str".as_ref());
+            files.extend(document.path.clone());
+            match file::parse(&name.to_string_lossy(), &document.bytes) {
+                Ok(layer) if layer.iter().next().is_none() => blank.extend(document.path.clone()),
+                Ok(layer) => {
+                    let is_ours = |key: &str| schema::table(key).is_some();
+                    table.overlay(layer.unify("", &is_ours, problems));
+                }
+                Err(found) => unread.extend(found),
+            }
         }
+        let (place, value) = (Place::file("app.toml"), Value::Table(table));
+        let (mut root, whole) = (Node { place, value }, unread.is_empty());
+        problems.extend(unread);
+        snapshot.variables.lay_over(&mut root, problems);
+        Self(Arc::new(Merged {
+            snapshot,
+            root,
+            files,
+            blank,
+            whole,
+        }))
     }
 
-    /// Reads the same sources again. A file that has become empty is a problem, since an editor
-    /// leaves it so in the middle of saving.
-    pub(crate) fn reread(&self, problems: &mut Problems) -> Self {
-        let mut layers = Layers::read(&self.0.source, self.0.environment, problems);
-        for path in layers
-            .blank
-            .iter()
-            .filter(|path| !self.0.blank.contains(path))
-        {
-            let problem = Problem::new(
-                None,
-                format!("the config file {} is now empty", path.display()),
-            );
-            problems.push(problem.fix("to go back to the defaults, restart the app"));
-            layers.whole = false;
+    /// Merges a later snapshot of the same layers. A file that has become empty counts as broken.
+    pub(crate) fn merge_later(&self, snapshot: Arc<Snapshot>, problems: &mut Problems) -> Self {
+        let later = Self::merge(snapshot, problems);
+        for path in later.0.blank.iter().filter(|it| !self.0.blank.contains(it)) {
+            let message = format!("the config file {} is now empty", path.display());
+            let fix = "to go back to the defaults, restart the app";
+            problems.push(Problem::new(None, message).fix(fix));
         }
-        Self(Arc::new(layers))
+        later
+    }
+
+    pub(crate) fn snapshot(&self) -> Arc<Snapshot> {
+        Arc::clone(&self.0.snapshot)
     }
 
     /// Whether every layer was read. If not, a missing key or table is no further mistake.
@@ -150,6 +173,20 @@ impl Config {
     pub(crate) fn text(&self, dotted_key: &str) -> Option<(String, Place)> {
         let node = self.root().find(dotted_key)?;
         Some((node.text()?.to_owned(), node.place.clone()))
+    }
+
+    /// `text` with its placeholders filled in.
+    fn fill(&self, text: &str) -> Result<String, ParseError> {
+        match text.contains("${") {
+            true => Template::parse(text)?.resolve(|key| Some(self.text(key)?.0)),
+            false => Ok(text.to_owned()),
+        }
+    }
+
+    /// The executor that an `#[async_task]` names. A placeholder that comes out blank is `default`.
+    pub(crate) fn executor_name(&self, written: &str) -> Result<String, ParseError> {
+        let name = Some(self.fill(written)?).filter(|name| !name.trim().is_empty());
+        Ok(name.unwrap_or_else(|| DEFAULT.to_owned()))
     }
 
     /// Where a key was last set, or where a table was first opened.

@@ -20,6 +20,12 @@ pub(crate) enum Place {
 }
 
 impl Place {
+    /// A whole file.
+    pub(super) fn file(name: &str) -> Self {
+        let (name, line) = (name.into(), None);
+        Self::File { name, line }
+    }
+
     /// An annotated function.
     pub(crate) fn function(name: &str, file: &str, line: u32) -> Self {
         Self::Function {
@@ -107,6 +113,10 @@ pub(crate) struct Problems(Vec<Problem>);
 impl Problems {
     pub(crate) fn push(&mut self, problem: Problem) {
         self.0.push(problem);
+    }
+
+    pub(crate) fn extend(&mut self, problems: impl IntoIterator<Item = Problem>) {
+        self.0.extend(problems);
     }
 
     pub(crate) fn is_empty(&self) -> bool {

@@ -1,6 +1,6 @@
 //! The names of our tables and their keys.
 
-use super::tree::{same_name, spelled};
+use super::tree::{join, same_name, spelled};
 
 const JOINTS: [char; 3] = ['_', '-', '.'];
 
@@ -96,7 +96,14 @@ impl Schema {
 
     /// `[shutdown]` or `[executors.NAME]`.
     pub(super) fn header(&self) -> String {
-        format!("[{}{}]", self.name, if self.named { ".NAME" } else { "" })
+        self.header_of("NAME")
+    }
+
+    pub(super) fn header_of(&self, entry: &str) -> String {
+        match self.named {
+            true => format!("[{}]", join(self.name, entry)),
+            false => format!("[{}]", self.name),
+        }
     }
 }
 

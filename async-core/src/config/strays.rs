@@ -2,11 +2,12 @@
 //!
 //! The rest of the file is the application's, so each rule here asks for good evidence.
 
-use async_calendar::words;
+use async_calendar::words::{closest, edits, fold};
 
+use super::advice;
+use super::problem::{Problem, Problems};
 use super::schema::{self, EXECUTORS, JOBS, Schema, TABLES};
-use super::tree::{Node, Value, fold, join, same_name, spelled};
-use super::{Problem, Problems, advice};
+use super::tree::{Node, join, spelled};
 
 /// Keys of ours, and of Spring's, that an application may well use for something else.
 const COMMON_KEYS: &[&str] = &[
@@ -14,28 +15,17 @@ const COMMON_KEYS: &[&str] = &[
     "zone",
     "timeZone",
     "executor",
-    "scheduler",
     "timeout",
     "retry",
     "jitter",
     "overlap",
-    "cluster",
     "runtime",
-    "url",
     "growth",
-    "size",
     "poolSize",
-    "threads",
-    "maxThreads",
     "concurrencyLimit",
-    "capacity",
-    "queueSize",
-    "workQueue",
-    "prefix",
-    "namePrefix",
 ];
 
-/// Words that are near one of our tables and yet no typing slip.
+/// Words that are one edit from one of our tables and yet no typing slip.
 const ORDINARY_WORDS: &[&str] = &[
     "schedule",
     "schedules",
@@ -45,113 +35,62 @@ const ORDINARY_WORDS: &[&str] = &[
     "preload",
 ];
 
+/// Spring Boot's settings, and where they go here.
+const SPRING: [(&str, &str); 3] = [
+    ("spring.task.execution", "[executors.default]"),
+    ("spring.task.scheduling", "[executors.scheduler]"),
+    ("spring.lifecycle.timeout-per-shutdown-phase", "[shutdown]"),
+];
+
 pub(super) fn check(root: &Node, problems: &mut Problems) {
-    for (name, node) in root
-        .entries()
-        .filter(|(name, _)| schema::table(name).is_none())
-    {
-        let problem = match node.value {
-            Value::Scalar(..) => loose_key(name, node),
-            _ => near_miss(name, node),
-        };
-        if let Some(problem) = problem {
-            problems.push(problem);
-        }
-    }
-    for (table, executor) in [("execution", "default"), ("scheduling", "scheduler")] {
-        let path = format!("spring.task.{table}");
-        if let Some(node) = root.find(&path) {
-            let problem = Problem::at(
-                &node.place,
-                format!("[{path}] is Spring's table, and is not read"),
-            );
-            problems.push(problem.fix(advice::for_spring_table(node, executor)));
-        }
-    }
-    let path = "spring.lifecycle.timeout-per-shutdown-phase";
-    if let Some(node) = root.find(path) {
-        let problem = Problem::at(
-            &node.place,
-            format!("`{path}` is Spring's key, and is not read"),
-        );
-        problems.push(problem.fix("write `timeout` in [shutdown]"));
-    }
+    let others = root.entries().filter(|it| schema::table(it.0).is_none());
+    problems.extend(others.filter_map(|(name, node)| match node.text() {
+        Some(_) => loose_key(name, node),
+        None => near_miss(name, node),
+    }));
+    problems.extend(SPRING.into_iter().filter_map(|(path, home)| {
+        let message = format!("`{path}` is Spring's, and is not read");
+        Some(Problem::at(&root.find(path)?.place, message).fix(format!("set it in {home}")))
+    }));
 }
 
 /// One of our keys at the top level.
 fn loose_key(name: &str, node: &Node) -> Option<Problem> {
-    let (key, header) = match schema::run_together(name) {
-        Some((table, "", key)) => (key, table.header()),
-        Some((table, entry, key)) => (key, format!("[{}]", join(table.name, entry))),
-        None if spelled(name, COMMON_KEYS).is_some() => return None,
-        None => [&EXECUTORS, &JOBS].into_iter().find_map(|table| {
-            let key = table.key(name).or_else(|| advice::renamed(table, name))?;
-            Some((key, table.header()))
-        })?,
-    };
-    let problem = Problem::at(
-        &node.place,
-        format!("`{}` has no effect at the top level", join("", name)),
-    );
-    Some(problem.fix(format!(
-        "set `{key}` in {header}; if the key is the application's own, move it into a table"
+    let (table, entry, key) = schema::run_together(name).or_else(|| {
+        let in_table = |table| Some((table, "NAME", advice::known(table, name)?));
+        let found = in_table(&EXECUTORS).or_else(|| in_table(&JOBS));
+        found.filter(|_| spelled(name, COMMON_KEYS).is_none())
+    })?;
+    let message = format!("`{}` has no effect at the top level", join("", name));
+    Some(Problem::at(&node.place, message).fix(format!(
+        "set `{key}` in {}; if the key is the application's own, move it into a table",
+        table.header_of(entry)
     )))
 }
 
-/// The table of ours that a top-level table was meant to be.
-pub(super) fn intended(name: &str, node: &Node) -> Option<&'static Schema> {
-    let ours = schema::table(words::closest(name, TABLES.iter().map(|table| table.name))?)?;
-    (is_slip(name, ours, node) || holds_our_keys(name, ours, node)).then_some(ours)
-}
-
+/// A table whose name is close to one of ours: a slip, or another word over nothing but our keys.
 fn near_miss(name: &str, node: &Node) -> Option<Problem> {
-    let ours = intended(name, node)?;
-    let entry = node
-        .entries()
-        .find(|(_, entry)| ours.named && entry.table().is_some());
-    let (written, meant) = match entry {
-        Some((entry, _)) => (
-            join(&join("", name), entry),
-            format!("[{}]", join(ours.name, entry)),
-        ),
-        None => (join("", name), ours.header()),
+    let ours = schema::table(closest(name, TABLES.iter().map(|table| table.name))?)?;
+    let entry = node.entries().find(|(_, entry)| entry.table().is_some());
+    let (word, is_ordinary) = (fold(name), spelled(name, ORDINARY_WORDS).is_some());
+    let is_slip = match ours.name {
+        // Many words are one edit from so short a name.
+        "jobs" => word == "job" && entry.is_some(),
+        ours => edits(&word, ours) <= 1 && !is_ordinary,
     };
-    let problem = Problem::at(&node.place, format!("unknown table [{written}]"));
-    Some(problem.fix(format!(
-        "did you mean {meant}? If the table is the application's own, give it a name less like that"
-    )))
+    let resembles = is_ordinary || word.starts_with(&ours.name[..1]);
+    (is_slip || (resembles && holds_only_keys_of(ours, node))).then(|| {
+        let meant = ours.header_of(entry.map_or("NAME", |(entry, _)| entry));
+        Problem::at(&node.place, format!("unknown table [{}]", join("", name))).fix(format!(
+            "did you mean {meant}? If the table is the application's own, give it a name less like that"
+        ))
+    })
 }
 
-/// Whether the name alone gives the mistake away.
-fn is_slip(name: &str, ours: &Schema, node: &Node) -> bool {
-    if same_name(name, "job") {
-        return node.entries().any(|(_, entry)| entry.table().is_some());
-    }
-    ours.name != JOBS.name
-        && one_edit_apart(&fold(name), ours.name)
-        && spelled(name, ORDINARY_WORDS).is_none()
-}
-
-/// `[relay]` and `[record]` are two from `[reload]`.
-fn one_edit_apart(a: &str, b: &str) -> bool {
-    words::edits(a, b) <= 1
-}
-
-/// Whether the table holds keys, and only such as `ours` would take.
-fn holds_our_keys(name: &str, ours: &Schema, node: &Node) -> bool {
-    let keys: Vec<_> = if ours.named {
-        node.entries()
-            .flat_map(|(_, entry)| entry.entries())
-            .collect()
-    } else {
-        node.entries().collect()
+fn holds_only_keys_of(ours: &Schema, node: &Node) -> bool {
+    let keys: Vec<_> = match ours.named {
+        true => node.entries().flat_map(|(_, it)| it.entries()).collect(),
+        false => node.entries().collect(),
     };
-    // `[mobs.orc] enabled = true` is one letter from a job, and `[upload]` two from `[reload]`.
-    let folded = fold(name);
-    let distinctive = keys
-        .iter()
-        .any(|(key, _)| spelled(key, COMMON_KEYS).is_none());
-    let telling =
-        folded.starts_with(&ours.name[..1]) || (distinctive && one_edit_apart(&folded, ours.name));
-    telling && !keys.is_empty() && keys.iter().all(|(key, _)| ours.key(key).is_some())
+    !keys.is_empty() && keys.iter().all(|(key, _)| ours.key(key).is_some())
 }

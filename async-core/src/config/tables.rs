@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use super::Config;
+use super::problem::{Problem, Problems};
 use super::scalar::{
     Parsed, above_zero, bytes, count, duration, flag, job_duration, name, parsed, policy, switch,
 };
@@ -13,7 +15,6 @@ use super::settings::{
     ShutdownSettings,
 };
 use super::tree::join;
-use super::{Config, Problem, Problems, advice, strays};
 use crate::executor::ExecutorConfig;
 use crate::task::Retry;
 
@@ -24,7 +25,7 @@ const DEFAULT_BACKOFF: Duration = Duration::from_secs(1);
 
 pub(super) fn read(config: &Config, problems: &mut Problems) -> Settings {
     Settings {
-        executors: executors(config, problems),
+        executors: named(config, &EXECUTORS, problems, executor),
         jobs: named(config, &JOBS, problems, job),
         scheduler: single(config, &SCHEDULER, problems)
             .map(|mut table| scheduler(&mut table))
@@ -58,66 +59,31 @@ fn named<T>(
     problems: &mut Problems,
     read: fn(Section<'_>) -> T,
 ) -> BTreeMap<String, T> {
-    let table = config
-        .root()
-        .child(schema.name)
-        .and_then(|node| as_table(node, schema.name, schema, problems));
-    let mut entries = BTreeMap::new();
-    let mut loose = Vec::new();
-    for (name, node) in table.iter().flat_map(|table| table.entries()) {
-        if node.text().is_some()
-            && schema.split_key(name).is_none()
-            && advice::meant(schema, name).is_some()
-        {
-            loose.push((&node.place, name));
-        } else if let Some((entry, key)) = node.text().and(schema.split_key(name)) {
-            let problem = Problem::at(
-                &node.place,
-                format!(
-                    "`{}` runs a name and a key together",
-                    join(schema.name, name)
-                ),
-            );
-            problems.push(problem.fix(format!(
-                "set `{key}` in [{}]; a variable has two underscores between them",
-                join(schema.name, entry)
-            )));
-        } else if let Some(section) =
-            Section::open(config, schema, join(schema.name, name), node, problems)
-        {
-            entries.insert(name.to_owned(), read(section));
-        }
-    }
+    let node = config.root().child(schema.name);
+    let table = node.and_then(|node| as_table(node, schema.name, schema, problems));
+    let (loose, entries): (Vec<_>, Vec<_>) = (table.iter().flat_map(|table| table.entries()))
+        .partition(|(_, node)| node.text().is_some_and(|it| !it.trim().starts_with('{')));
     // However many keys follow it, the header without a name is one mistake.
-    if let Some((place, key)) = loose.into_iter().min() {
-        let fix = match schema.name {
-            "jobs" => {
-                "name the job, as in [jobs.daily_report]; what holds for every job goes in [scheduler]"
+    if let Some((written, node)) = loose.into_iter().min_by_key(|(_, node)| &node.place) {
+        let fix = match (schema.split_key(written), schema.name) {
+            (Some((entry, key)), _) => format!("set `{key}` in {}", schema.header_of(entry)),
+            (None, "jobs") => {
+                "name the job, as in [jobs.report], or use [scheduler] for all".into()
             }
-            _ => "name the executor, as in [executors.default]",
+            (None, _) => "name the executor, as in [executors.default]".into(),
         };
-        problems.push(
-            Problem::at(
-                place,
-                format!("`{key}` is straight under [{}]", schema.name),
-            )
-            .fix(fix),
+        let message = format!(
+            "`{}` is straight under [{}]",
+            join("", written),
+            schema.name
         );
+        problems.push(Problem::at(&node.place, message).fix(fix));
     }
-    entries
-}
-
-fn executors(config: &Config, problems: &mut Problems) -> BTreeMap<String, ExecutorConfig> {
-    let mut executors = named(config, &EXECUTORS, problems, executor);
-    // `[executor.mail]` is already a problem; the functions that name `mail` need not be more.
-    for (name, table) in config.root().entries() {
-        if strays::intended(name, table).is_some_and(|ours| ours.name == EXECUTORS.name) {
-            for (name, _) in table.entries().filter(|(_, entry)| entry.table().is_some()) {
-                executors.entry(name.to_owned()).or_default();
-            }
-        }
-    }
-    executors
+    let read = |(name, node): (&str, _)| {
+        let section = Section::open(config, schema, join(schema.name, name), node, problems)?;
+        Some((name.to_owned(), read(section)))
+    };
+    entries.into_iter().filter_map(read).collect()
 }
 
 fn executor(mut table: Section<'_>) -> ExecutorConfig {
@@ -136,12 +102,8 @@ fn executor(mut table: Section<'_>) -> ExecutorConfig {
         wait_for_tasks_on_shutdown: table.get("wait_for_tasks_on_shutdown", flag),
     };
     // These keys are judged against each other, so a mistake in one would be reported twice.
-    let lost = |key, read: bool| !read && table.may_have(key);
-    if lost("core_size", executor.core_size.is_some())
-        || lost("max_size", executor.max_size.is_some())
-        || lost("queue_capacity", executor.queue_capacity.is_some())
-        || lost("growth", executor.growth.is_some())
-    {
+    let sizes = ["core_size", "max_size", "queue_capacity", "growth"];
+    if sizes.into_iter().any(|key| table.is_lost(key)) {
         (executor.core_size, executor.max_size) = (None, None);
     }
     executor
@@ -189,16 +151,16 @@ fn retry(mut table: Section<'_>) -> Retry {
 }
 
 fn cluster(mut table: Section<'_>) -> Option<ClusterSettings> {
-    table.require(
-        "url",
-        "add url = \"postgres://…\" or \"redis://…\", or \"memory:\" for a single process",
-    );
-    table.require(
-        "namespace",
-        "add namespace = \"NAME\", which keeps this application apart from others in the store",
-    );
     let url = table.secret("url");
+    if url.is_none() {
+        let fix = r#"add url = "postgres://…" or "redis://…", or "memory:" for a single process"#;
+        table.lacks("url", fix);
+    }
     let namespace = table.get("namespace", name);
+    if namespace.is_none() {
+        let fix = r#"add namespace = "NAME", which keeps this application apart from others"#;
+        table.lacks("namespace", fix);
+    }
     let lease = table.get("lease", |text| duration(text).and_then(above_zero));
     Some(ClusterSettings {
         url: Secret(url?),

@@ -118,8 +118,7 @@ fn a_second_reading_sees_changes_and_refuses_a_file_that_is_gone_or_empty() {
     assert_eq!(config.files(), std::slice::from_ref(&path));
     let reread = || {
         let mut problems = Problems::default();
-        let config = config.reread(&mut problems);
-        assert_eq!(config.is_whole(), problems.is_empty());
+        let config = config.merge_later(config.snapshot().retake(), &mut problems);
         problems
             .into_result()
             .map(|()| config.get::<u16>("port").unwrap())

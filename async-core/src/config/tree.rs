@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 pub(super) use async_calendar::words::fold_name as fold;
 pub(crate) use async_calendar::words::same_name;
 
-use super::Place;
+use super::problem::{Place, Problem, Problems};
 
 /// The deepest nesting of tables and arrays, which bounds every recursion over the tree.
 pub(super) const MAX_DEPTH: usize = 64;
@@ -55,6 +55,19 @@ pub(super) enum Kind {
 }
 
 impl Node {
+    pub(super) fn scalar(kind: Kind, text: &str, place: &Place) -> Self {
+        let (place, value) = (place.clone(), Value::Scalar(kind, text.to_owned()));
+        Self { place, value }
+    }
+
+    /// Tables merge, and any other value is replaced.
+    pub(super) fn overlay(&mut self, Self { place, value }: Self) {
+        match (&mut self.value, value) {
+            (Value::Table(lower), Value::Table(upper)) => lower.overlay(upper),
+            (_, value) => *self = Self { place, value },
+        }
+    }
+
     pub(super) fn text(&self) -> Option<&str> {
         match &self.value {
             Value::Scalar(_, text) => Some(text),
@@ -126,10 +139,6 @@ impl Table {
         self.0.iter().map(|((_, key), node)| (key.as_str(), node))
     }
 
-    pub(super) fn into_entries(self) -> impl Iterator<Item = (String, Node)> {
-        self.0.into_iter().map(|((_, key), node)| (key, node))
-    }
-
     /// The spellings of `key` that this table holds.
     pub(super) fn spellings(&self, key: &str) -> impl Iterator<Item = &str> {
         let folded = fold(key);
@@ -162,7 +171,36 @@ impl Table {
         self.0.get_mut(&found)
     }
 
-    /// Lays a later file over this one. Tables merge, and any other value is replaced.
+    /// Refuses a second spelling of the `chosen` keys or of any below them, as neither is the obvious
+    /// winner, and leaves one.
+    pub(super) fn unify(
+        self,
+        path: &str,
+        chosen: &dyn Fn(&str) -> bool,
+        problems: &mut Problems,
+    ) -> Self {
+        let mut entries = Vec::from_iter(self.0);
+        entries.sort_by(|(_, a), (_, b)| a.place.cmp(&b.place));
+        let mut unified = Self::default();
+        for ((_, key), mut node) in entries {
+            let (path, is_chosen) = (join(path, &key), chosen(&key));
+            if is_chosen && let Value::Table(inner) = node.value {
+                node.value = Value::Table(inner.unify(&path, &|_| true, problems));
+            }
+            let Some(first) = unified.locate(&key).filter(|_| is_chosen) else {
+                unified.insert(&key, node);
+                continue;
+            };
+            let (name, place) = (&first.1, &unified.0[&first].place);
+            let message =
+                format!("`{path}` is another spelling of `{name}`, which is set at {place}");
+            problems.push(Problem::at(&node.place, message).fix("keep one of the two"));
+            unified.0.entry(first).and_modify(|it| it.overlay(node));
+        }
+        unified
+    }
+
+    /// Lays a later file over this one.
     pub(super) fn overlay(&mut self, upper: Table) {
         // Where the upper layer tells two spellings apart, only an exact match is the same key.
         let alone: Vec<bool> = upper
@@ -178,20 +216,6 @@ impl Table {
             match lower {
                 Some(lower) => lower.overlay(node),
                 None => drop(self.0.insert(id, node)),
-            }
-        }
-    }
-}
-
-impl Node {
-    pub(super) fn overlay(&mut self, upper: Node) {
-        match (&mut self.value, upper.value) {
-            (Value::Table(lower), Value::Table(upper)) => lower.overlay(upper),
-            (_, value) => {
-                *self = Node {
-                    place: upper.place,
-                    value,
-                }
             }
         }
     }

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 
+use super::file;
+use super::problem::{Place, Problem, Problems};
 use super::schema::{self, JOBS};
 use super::tree::{Kind, MAX_DEPTH, Node, Table, Value, fold, same_name};
-use super::{Place, Problem, Problems, file};
 
 /// Where variables come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,6 +17,7 @@ pub(crate) enum Environment {
 }
 
 /// The variables whose names start with `APP_`.
+#[derive(PartialEq)]
 pub(super) struct Variables(BTreeMap<String, OsString>);
 
 impl Variables {
@@ -41,11 +43,8 @@ impl Variables {
             let place = Place::Variable(name.as_str().into());
             let Some(rest) = name.strip_prefix("APP__") else {
                 if let Some(meant) = missing_underscores(name) {
-                    let problem = Problem::at(
-                        &place,
-                        "the parts of a setting's name are joined by two underscores",
-                    );
-                    problems.push(problem.fix(format!("name it {meant}")));
+                    let message = "the parts of a setting's name are joined by two underscores";
+                    problems.push(Problem::at(&place, message).fix(format!("name it {meant}")));
                 }
                 continue;
             };
@@ -122,45 +121,43 @@ fn set(node: &mut Node, path: &[String], text: &str, place: &Place) -> Result<()
 
 /// The tables along `path`, which the files do not have, and the value at its end.
 fn fresh(path: &[String], text: &str, place: &Place) -> Node {
-    let value = match path.split_first() {
-        None => Value::Scalar(Kind::Untyped, text.to_owned()),
-        Some((key, rest)) => {
-            let mut table = Table::default();
-            table.insert(key, fresh(rest, text, place));
-            Value::Table(table)
-        }
-    };
-    Node {
-        place: place.clone(),
-        value,
+    let mut node = Node::scalar(Kind::Untyped, text, place);
+    for key in path.iter().rev() {
+        let mut table = Table::default();
+        table.insert(key, node.clone());
+        node.value = Value::Table(table);
     }
+    node
 }
 
 fn replace(node: &mut Node, text: &str, place: &Place) -> Result<(), String> {
-    let scalar = |kind| Node {
-        place: place.clone(),
-        value: Value::Scalar(kind, text.to_owned()),
-    };
-    let upper = match &node.value {
-        // A string stays one, also for a reader that takes whatever type it finds.
-        Value::Scalar(Kind::String, _) => Some(scalar(Kind::String)),
-        Value::Scalar(..) => Some(scalar(Kind::Untyped)),
-        Value::Array(_) => list(text, place),
-        Value::Table(_) => inline_table(text, place),
-    };
-    let upper = upper.ok_or_else(|| {
-        let fix = match node.value {
-            Value::Table(_) => "name one of its keys after two more underscores",
-            _ => "write a,b or [\"a\", \"b\"]",
-        };
+    let refusal = |fix| {
         format!(
             "the value cannot replace {} ({}); {fix}",
             node.sort(),
             node.place
         )
-    })?;
+    };
+    let upper = match &node.value {
+        // A string stays one, also for a reader that takes whatever type it finds.
+        Value::Scalar(Kind::String, _) => Ok(Node::scalar(Kind::String, text, place)),
+        Value::Scalar(..) => Ok(Node::scalar(Kind::Untyped, text, place)),
+        Value::Array(_) => list(text, place).ok_or(r#"write a,b or ["a", "b"]"#),
+        Value::Table(_) => {
+            inline_table(text, place).ok_or("name one of its keys after two more underscores")
+        }
+    };
+    let upper = upper.map_err(refusal)?;
     node.overlay(upper);
     Ok(())
+}
+
+/// What `parse` makes of `node`, if that is a variable's text; otherwise `node`.
+pub(super) fn expand(node: Node, parse: fn(&str, &Place) -> Option<Node>) -> Node {
+    match &node.value {
+        Value::Scalar(Kind::Untyped, text) => parse(text, &node.place).unwrap_or(node),
+        _ => node,
+    }
 }
 
 /// A variable's text as an array: TOML's own form, or items between commas.
@@ -169,15 +166,10 @@ pub(super) fn list(text: &str, place: &Place) -> Option<Node> {
     if text.trim_start().starts_with('[') && text.trim_end().ends_with(']') {
         return file::inline(text, place);
     }
-    let items = text
-        .split(',')
-        .map(str::trim)
-        .filter(|item| !item.is_empty());
-    let value = Value::Array(items.map(|item| fresh(&[], item, place)).collect());
-    Some(Node {
-        place: place.clone(),
-        value,
-    })
+    let items = text.split(',').map(str::trim).filter(|it| !it.is_empty());
+    let items = items.map(|item| Node::scalar(Kind::Untyped, item, place));
+    let (place, value) = (place.clone(), Value::Array(items.collect()));
+    Some(Node { place, value })
 }
 
 /// The array that `APP__HOSTS__0`, `APP__HOSTS__1` and so on make, where no file has one.

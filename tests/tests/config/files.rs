@@ -67,7 +67,7 @@ fn a_syntax_error_gives_its_line_and_likely_cause() {
         ("core_size ＝ 4", "full-width"),
         ("core_size\u{a0}= 4", "no-break"),
         ("core_size: 4", "key = value"),
-        ("```toml", "code fence"),
+        ("```toml", "[table]"),
         ("; a comment", "`#`"),
         ("[jobs.Report::send]", "[jobs.\"Type::method\"]"),
         ("path = \"C:\\Users\"", "single quotes"),

@@ -1,5 +1,6 @@
 //! Configuration, as an application meets it.
 
+mod empty_values;
 mod files;
 mod layers;
 mod mistakes;

@@ -25,6 +25,9 @@ fn bad_keys_and_values_of_an_executor() {
         ("stack_size = '8 parsecs'", &["\"8MB\""]),
         ("wait_for_tasks_on_shutdown = 'maybe'", &["true"]),
         ("core_size = '${pool.size}'", &["pool.size"]),
+        ("core_size = '#{cpus * 2}'", &["${table.key}"]),
+        ("core_size = '${random.int(4)}'", &["no random values"]),
+        ("keep_alive = '${idle:60}'", &["no unit"]),
         ("core_size = 0", &["core_size"]),
         ("max_size = 20", &["queue_capacity", "growth"]),
     ] {
@@ -121,6 +124,8 @@ fn settings_outside_their_table() {
         ("[jbos.x]\ncron = '@daily'", 1, "[jobs.x]"),
         ("[shutdwn]\ntimeout = '5s'", 1, "[shutdown]"),
         ("[shutdwn]", 1, "[shutdown]"),
+        ("[preload]\nwatch = true", 1, "[reload]"),
+        ("[job.cleanup]", 1, "[jobs.cleanup]"),
         ("[schedule]\nzone = 'UTC'", 1, "[scheduler]"),
         ("[scheduling]\nenabled = false", 1, "[scheduler]"),
         ("core_size = 4", 1, "[executors.NAME]"),
@@ -136,12 +141,12 @@ fn settings_outside_their_table() {
         (
             "[spring.task.execution.pool]\ncore-size = 4\nmax-size = 4",
             1,
-            "[executors.default] with `core_size`, `max_size`",
+            "[executors.default]",
         ),
         (
             "[spring.task.scheduling]\npool.size = 4",
             1,
-            "[executors.scheduler] with `core_size`",
+            "[executors.scheduler]",
         ),
         (
             "spring.lifecycle.timeout-per-shutdown-phase = '30s'",
@@ -165,6 +170,9 @@ fn the_applications_own_tables_are_no_mistake() {
         "[schedule_export]\nenabled = true",
         "[schedule]\nreport = '@daily'\nzone = 'UTC'",
         "[job]\ncron = '@daily'",
+        "[schedule]",
+        "[mobs.orc]\nenabled = true",
+        "pool_size = 4\ntime_zone = 'UTC'\nthreads = 2\ndelay = 1",
         "[preload]\nfonts = true",
         "[relay]\nhost = 'x'",
         "[reward]\npoints = 1",

@@ -9,7 +9,11 @@ use crate::rig::Folder;
 
 #[test]
 fn a_slip_stops_the_start() {
-    for (name, meant) in [("defualt", "default"), ("mial", "mail")] {
+    for (name, meant) in [
+        ("defualt", "default"),
+        ("sheduler", "scheduler"),
+        ("mial", "mail"),
+    ] {
         let builder = || App::builder().config_str(format!("[executors.{name}]"));
         let error = builder().start_test().unwrap_err().to_string();
         assert!(
@@ -39,4 +43,12 @@ fn a_name_that_may_be_meant_gets_a_warning() {
     let log = folder.run(&[]).lines().join("\n");
     assert!(log.contains("no function or job uses executor `defaults`"));
     assert!(!log.contains("uses executor `uploads`"), "{log}");
+}
+
+#[test]
+fn a_name_that_somebody_would_choose_is_no_slip() {
+    for name in ["default-io", "default2", "main"] {
+        let builder = App::builder().config_str(format!("[executors.{name}]"));
+        assert!(builder.start_test().is_ok(), "{name}");
+    }
 }

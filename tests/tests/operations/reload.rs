@@ -85,7 +85,6 @@ fn one_mistake_or_one_key_that_needs_a_restart_keeps_everything() {
     for (text, complaint) in [
         (good, "removing executor `spare` needs a restart"),
         ("", "is now empty"),
-        (&SMALL[..SMALL.len() - 2], "ends in the middle of a line"),
     ] {
         folder.save(text);
         let error = app.reload().unwrap_err();

@@ -101,40 +101,40 @@ fn a_bad_empty_or_missing_file_is_logged_once_and_changes_nothing() {
     process.await_line("is now empty");
     fs::remove_file(folder.path("app.toml")).unwrap();
     process.await_line("does not exist");
-    folder.save(&sized(0));
-    process.await_line("nothing could run");
-    // Were a neighbour or the app's own read taken for a change, it would complain again.
-    for _ in 0..2 {
-        fs::write(folder.path("app.log"), "noise").unwrap();
-        std::thread::sleep(std::time::Duration::from_millis(300));
-    }
+    folder.save(&(sized(2) + "colour = 1"));
+    process.await_line("unknown key");
+    // Several polls find the same mistake.
+    std::thread::sleep(std::time::Duration::from_millis(1600));
     folder.save(&sized(2));
     process.await_line("core_size 1 -> 2;");
     let log = process.lines().join("\n");
-    assert_eq!(log.matches("nothing could run").count(), 1, "{log}");
+    assert_eq!(log.matches("unknown key").count(), 1, "{log}");
 }
 
 #[test]
-fn a_file_that_parses_waits_for_its_writer() {
+fn a_file_needs_no_final_newline_and_its_writer_need_not_close_it() {
     let folder = Folder::with(&sized(1));
-    let mut process = folder.run(&[]);
-    let mut file = File::create(folder.path("app.toml")).unwrap();
-    file.write_all(sized(2).as_bytes()).unwrap();
-    process.await_line("will be reloaded when its writer closes it");
-    file.write_all(b"queue_capacity = 5\n").unwrap();
-    drop(file);
-    let first = process.await_line("was reloaded");
-    assert!(first.contains("queue_capacity 100000 -> 5"), "{first}");
+    let mut writers = Vec::new();
+    follows(folder.run(&[]), |size| {
+        let mut file = File::create(folder.path("app.toml")).unwrap();
+        write!(
+            file,
+            "reload.watch = true\nexecutors.default.core_size = {size}"
+        )
+        .unwrap();
+        writers.push(file);
+    });
 }
 
 #[test]
-fn a_file_whose_writer_died_in_a_line_is_refused() {
+fn a_save_after_a_touch() {
     let folder = Folder::with(&sized(1));
-    let mut process = folder.run(&[]);
-    folder.save(sized(32).split_once("2\n").unwrap().0);
-    process.await_line("ends in the middle of a line");
-    folder.save(&sized(32));
-    process.await_line("core_size 1 -> 32;");
+    follows(folder.run(&[]), |size| {
+        folder.save(&sized(size));
+        let mut touch = Command::new("touch");
+        touch.args(["-c", "-m"]).arg(folder.path("app.toml"));
+        assert!(touch.status().unwrap().success());
+    });
 }
 
 #[test]
@@ -147,43 +147,6 @@ fn a_save_between_loading_and_starting_is_not_missed() {
     eventually("it is applied", || executor.settings().core_size == 2);
 }
 
-#[test]
-fn a_file_that_is_renamed_into_place_is_whole_without_its_final_newline() {
-    let ending_in = |size| format!("reload.watch = true\nexecutors.default.core_size = {size}");
-    let folder = Folder::with(&(ending_in(1) + "\n"));
-    let mut process = folder.run(&[]);
-    let rename = |text: String| {
-        fs::write(folder.path("app.toml.tmp"), text).unwrap();
-        fs::rename(folder.path("app.toml.tmp"), folder.path("app.toml")).unwrap();
-    };
-    rename(ending_in(2));
-    let line = process.await_line("reloaded");
-    assert!(line.contains("core_size 1 -> 2;"), "{line}");
-
-    // That says nothing of a later write in place.
-    rename(ending_in(32) + "\n");
-    process.await_line("core_size 2 -> 32;");
-    folder.save(&ending_in(3));
-    process.await_line("ends in the middle of a line");
-}
-
-#[test]
-#[ignore = "needs unshare, and leave to make a user namespace"]
-fn a_system_with_no_watches_left() {
-    for limit in ["max_inotify_watches", "max_inotify_instances"] {
-        let folder = Folder::with(&sized(1));
-        // The limit is that of the new namespace alone.
-        let script = format!("echo 0 > /proc/sys/user/{limit} && exec \"$0\"");
-        let mut command = Command::new("unshare");
-        command.args(["--user", "--map-root-user", "sh", "-c", &script]);
-        command.arg(env!("CARGO_BIN_EXE_operations"));
-        let mut process = Process::spawn(command.current_dir(folder.path("")));
-        process.await_line("is read every second");
-        follows(process, |size| folder.save(&sized(size)));
-    }
-}
-
-/// Linux tells of that as of a write, and no writer's close follows.
 #[test]
 fn a_copy_that_sets_the_files_time_afterwards() {
     let folder = Folder::with(&sized(1));

@@ -1,25 +1,20 @@
 //! Applies the configuration again to a running app, all of it or none.
 
-mod contents;
-mod lookout;
 mod outcome;
-mod trail;
 mod watch;
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_calendar::words::fold_name;
 
-use self::contents::Contents;
 pub use self::outcome::{ReloadError, Reloaded};
 pub(super) use self::watch::Watch;
 use super::pools::{Pools, setting_problem};
 use super::start::Mode;
-use crate::config::{Place, Problem, Problems, Settings};
+use crate::config::{Place, Problem, Problems, Settings, Snapshot};
 use crate::executor::Executors;
 use crate::sync::Mutex;
 use crate::{Config, ExecutorConfig, Scheduler, log};
@@ -54,7 +49,8 @@ pub(super) struct Started {
 /// The last configuration that was accepted.
 pub(super) struct Applied {
     config: Config,
-    contents: Contents,
+    /// What the last reload read, even if that was refused.
+    tried: Arc<Snapshot>,
     /// By folded name, and without the changes made through `reconfigure`.
     keys: BTreeMap<String, ExecutorConfig>,
 }
@@ -62,7 +58,7 @@ pub(super) struct Applied {
 impl Applied {
     pub(super) fn new(config: Config, pools: &Pools) -> Self {
         Self {
-            contents: Contents::read(config.files()),
+            tried: config.snapshot(),
             keys: keys_of(pools),
             config,
         }
@@ -98,13 +94,21 @@ impl Reloader {
     ///
     /// With every mistake, and every key that needs a restart. Nothing has changed then.
     pub fn reload(&self) -> Result<Reloaded, ReloadError> {
-        self.reload_from(self.contents())
+        let mut applied = self.0.applied.lock();
+        let snapshot = applied.tried.retake();
+        self.reload_from(&mut applied, snapshot)
     }
 
-    /// Reloads, provided that the files still hold `contents`, and logs the result.
-    fn reload_from(&self, contents: Contents) -> Result<Reloaded, ReloadError> {
+    /// Logs the result.
+    fn reload_from(
+        &self,
+        applied: &mut Applied,
+        snapshot: Arc<Snapshot>,
+    ) -> Result<Reloaded, ReloadError> {
         let mut problems = Problems::default();
-        let Some(reloaded) = self.0.attempt(contents, &mut problems) else {
+        applied.tried = Arc::clone(&snapshot);
+        let config = applied.config.merge_later(snapshot, &mut problems);
+        let Some(reloaded) = self.0.attempt(applied, config, &mut problems) else {
             // Not logged: a watch that meets the shutdown is no fault.
             let problem = Problem::new(None, "the app is stopping");
             return Err(ReloadError(problem.into()));
@@ -126,23 +130,17 @@ impl Reloader {
     pub(super) fn shutdown_timeout(&self) -> Option<Duration> {
         *self.0.shutdown_timeout.lock()
     }
-
-    fn files(&self) -> Vec<PathBuf> {
-        self.0.applied.lock().config.files().to_vec()
-    }
-
-    fn contents(&self) -> Contents {
-        Contents::read(&self.files())
-    }
 }
 
 impl Shared {
     /// Changes nothing unless `problems` stays empty. Gives `None` if the app is stopping.
-    fn attempt(&self, contents: Contents, problems: &mut Problems) -> Option<Reloaded> {
-        let mut applied = self.applied.lock();
-        let config = applied.config.reread(problems);
+    fn attempt(
+        &self,
+        applied: &mut Applied,
+        config: Config,
+        problems: &mut Problems,
+    ) -> Option<Reloaded> {
         let mut reloaded = Reloaded::new(config.clone());
-        contents.check_whole(&applied.contents, problems);
         let stopped = self.stopped.lock();
         if *stopped {
             return None;
@@ -194,11 +192,7 @@ impl Shared {
         let timeout = settings.shutdown.timeout;
         let before = std::mem::replace(&mut *self.shutdown_timeout.lock(), timeout);
         reloaded.note_shutdown_timeout(before, timeout);
-        *applied = Applied {
-            config,
-            contents,
-            keys,
-        };
+        (applied.config, applied.keys) = (config, keys);
         Some(reloaded)
     }
 

@@ -1,99 +1,58 @@
-//! `[reload] watch = true`: reloads once a saved file has come to rest.
+//! `[reload] watch = true`: polls the files, and reloads once their contents have come to rest.
 
-use std::convert::Infallible;
-use std::sync::mpsc::{self, Sender};
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use super::Reloader;
-use super::lookout::{Lookout, Message, Stopped};
 use crate::config::Problem;
 use crate::log;
 
-/// How long the files must be left alone, before and after they are read.
-const QUIET: Duration = Duration::from_millis(100);
-/// The same, for a file that has lost lines or is polled.
-const QUIET_IF_IN_DOUBT: Duration = Duration::from_secs(2);
-/// How long a writer may pause with the file open before the log says so.
-const SLOW_WRITER: Duration = Duration::from_secs(2);
+const POLL: Duration = Duration::from_millis(500);
 
-/// Ends the watching, and its threads, when dropped.
-pub(in crate::app) struct Watch {
-    sender: Option<Sender<Message>>,
-    thread: Option<JoinHandle<()>>,
-    /// Closed to let the thread begin.
-    gate: Option<Sender<()>>,
-}
+/// Ends the watching, and its thread, when dropped.
+pub(in crate::app) struct Watch(Option<(Sender<()>, JoinHandle<()>)>);
 
 impl Watch {
-    /// Notes changes from now on, but applies none until [`begin`](Self::begin).
+    /// Applies nothing until [`begin`](Self::begin).
     pub(in crate::app) fn new(reloader: Reloader) -> Result<Self, Problem> {
-        if reloader.files().is_empty() {
+        let files = reloader.0.applied.lock().config.files().to_vec();
+        // A pipe can be read only once.
+        if files.is_empty() || files.iter().any(|it| it.exists() && !it.is_file()) {
             log::warn!("`watch` is on in [reload], but the configuration is not from a file");
+            return Ok(Self(None));
         }
-        let (mut lookout, sender) = Lookout::new(reloader.clone());
-        let (gate, opened) = mpsc::channel();
+        let (sender, receiver) = mpsc::channel();
+        let watch = move || {
+            let mut last = None;
+            _ = receiver.recv();
+            while receiver.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
+                // Held from before the read, so that older contents cannot follow another reload.
+                let mut applied = reloader.0.applied.lock();
+                let now = applied.tried.retake();
+                if last.replace(now.clone()).as_ref() == Some(&now) && now != applied.tried {
+                    _ = reloader.reload_from(&mut applied, now);
+                }
+            }
+        };
         let thread = thread::Builder::new().name("async-core-watch".into());
-        let thread = thread.spawn(move || {
-            _ = opened.recv();
-            let Err(Stopped) = run(&mut lookout, &reloader);
-            lookout.close();
-        });
-        let thread = thread.map_err(|error| {
-            Problem::new(
-                None,
-                format!("the thread that watches the config file could not start: {error}"),
-            )
+        let thread = thread.spawn(watch).map_err(|error| {
+            let what = "the thread that watches the config file";
+            Problem::new(None, format!("{what} could not start: {error}"))
         })?;
-        Ok(Self {
-            sender: Some(sender),
-            thread: Some(thread),
-            gate: Some(gate),
-        })
+        Ok(Self(Some((sender, thread))))
     }
 
-    pub(in crate::app) fn begin(&mut self) {
-        self.gate = None;
+    pub(in crate::app) fn begin(&self) {
+        _ = self.0.as_ref().map(|(sender, _)| sender.send(()));
     }
 }
 
 impl Drop for Watch {
     fn drop(&mut self) {
-        _ = self.sender.take().map(|sender| sender.send(Message::Stop));
-        self.begin();
-        _ = self.thread.take().map(JoinHandle::join);
-    }
-}
-
-/// Begins with a reload, since the file may have changed after `Config::load` read it.
-fn run(lookout: &mut Lookout, reloader: &Reloader) -> Result<Infallible, Stopped> {
-    loop {
-        while lookout.stirs(Some(QUIET))? {}
-        if !lookout.half_written().is_empty() {
-            await_writer(lookout)?;
-            continue;
-        }
-        let contents = lookout.contents();
-        let has_shrunk = contents.has_shrunk(&reloader.0.applied.lock().contents);
-        let quiet = match has_shrunk || lookout.is_polling() {
-            true => QUIET_IF_IN_DOUBT,
-            false => QUIET,
-        };
-        // Also leaves time for word of a write that was under way during that read.
-        if !lookout.stirs(Some(quiet))? {
-            _ = reloader.reload_from(contents);
-            lookout.follow();
-            lookout.stirs(None)?;
+        if let Some((sender, thread)) = self.0.take() {
+            drop(sender);
+            _ = thread.join();
         }
     }
-}
-
-fn await_writer(lookout: &mut Lookout) -> Result<(), Stopped> {
-    if !lookout.stirs(Some(SLOW_WRITER))? {
-        for path in lookout.half_written().iter().map(|path| path.display()) {
-            log::warn!("{path} is half-written, and will be reloaded when its writer closes it");
-        }
-        lookout.stirs(None)?;
-    }
-    Ok(())
 }
