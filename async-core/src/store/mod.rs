@@ -4,8 +4,12 @@ mod format;
 mod memory;
 #[cfg(feature = "postgres")]
 mod postgres;
+#[cfg(any(feature = "postgres", feature = "redis"))]
+mod race;
 #[cfg(feature = "redis")]
 mod redis;
+#[cfg(any(feature = "postgres", feature = "redis"))]
+mod tls;
 
 use std::error::Error;
 use std::pin::Pin;
@@ -26,22 +30,25 @@ pub(crate) trait Server: Send + Sync {
 /// Gives `None` for `memory:`. It connects to nothing, and no error quotes the url.
 pub(crate) fn open(url: &str, namespace: &str) -> Result<Option<Box<dyn Server>>, String> {
     let _ = namespace;
-    let lacks = |feature| {
-        Err(format!(
-            "it needs async-core's `{feature}` feature; add features = [\"{feature}\"] to that dependency"
-        ))
-    };
-    match url.split_once("://").map(|(scheme, _)| scheme) {
-        None if url == "memory:" => Ok(None),
-        #[cfg(feature = "postgres")]
-        Some("postgres" | "postgresql") => {
-            Ok(Some(Box::new(postgres::Postgres::new(url, namespace)?)))
+    let feature = match url.split_once(':').map_or("", |(scheme, _)| scheme) {
+        _ if url == "memory:" => return Ok(None),
+        "postgres" | "postgresql" => "postgres",
+        "redis" | "rediss" | "redis+unix" | "valkey" | "valkeys" | "valkey+unix" | "unix" => {
+            "redis"
         }
+        _ => {
+            let schemes = "postgres://, redis://, rediss://, valkey://, valkeys:// or unix://";
+            return Err(format!("it must begin with {schemes}, or be \"memory:\""));
+        }
+    };
+    match feature {
+        #[cfg(feature = "postgres")]
+        "postgres" => Ok(Some(Box::new(postgres::Postgres::new(url, namespace)?))),
         #[cfg(feature = "redis")]
-        Some("redis" | "rediss") => Ok(Some(Box::new(redis::Redis::new(url, namespace)?))),
-        Some(scheme) if ["postgres", "postgresql"].contains(&scheme) => lacks("postgres"),
-        Some(scheme) if ["redis", "rediss"].contains(&scheme) => lacks("redis"),
-        _ => Err("it must begin with postgres://, redis:// or rediss://, or be \"memory:\"".into()),
+        "redis" => Ok(Some(Box::new(redis::Redis::new(url, namespace)?))),
+        _ => Err(format!(
+            "it needs async-core's `{feature}` feature; add features = [\"{feature}\"] to that dependency"
+        )),
     }
 }
 

@@ -13,6 +13,7 @@
     allow(dead_code, reason = "the rest of the suite needs a server")
 )]
 
+mod connecting;
 mod fleet;
 mod one_replica;
 mod outages;

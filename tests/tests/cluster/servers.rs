@@ -177,7 +177,8 @@ impl Server {
             _ => {
                 let mut command = self.command(postgres_program("postgres"));
                 command.args(["-D", "data", "-h", &host, "-p", &port, "-k", ""]);
-                (command, "ready to accept connections")
+                // A standby goes on with "read-only connections".
+                (command, "ready to accept")
             }
         };
         self.database = Some(self.spawn(command.args(&self.options), "database.log"));

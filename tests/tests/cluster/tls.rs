@@ -81,7 +81,7 @@ pub(crate) fn sslmode_means_what_it_does_in_libpq(kind: Kind) {
     check(
         &server,
         "sslmode=require&sslrootcert=./stranger.crt",
-        Some("UnknownIssuer"),
+        Some("certificate verify failed"),
     );
     check(&server, "sslmode=verify-full&sslrootcert=./ca.crt", None);
     check(&server, "sslrootcert=system", None);
@@ -92,7 +92,7 @@ pub(crate) fn sslmode_means_what_it_does_in_libpq(kind: Kind) {
     check(
         &server,
         &format!("sslmode=verify-full&{client}"),
-        Some("not valid for name"),
+        Some("address mismatch"),
     );
     check(&server, "sslmode=require", Some("client certificate"));
 }
@@ -107,5 +107,10 @@ pub(crate) fn rediss_checks_the_certificate(kind: Kind) {
     let server = server.with(&Vec::from_iter(options.split(' ')));
     let url = server.url().replace("redis:", "rediss:");
     connect(&server, url.clone(), "ca.crt", None);
-    connect(&server, url, "stranger.crt", Some("UnknownIssuer"));
+    connect(
+        &server,
+        url,
+        "stranger.crt",
+        Some("certificate verify failed"),
+    );
 }

@@ -1,99 +1,126 @@
-//! Reads the TLS parameters as libpq does. The client knows the rest of the url, but neither
-//! certificates nor the `verify-` modes.
+//! A url's syntax, as libpq reads it: every part is a parameter, and the last of a name counts.
+//!
+//! No error quotes the url, since any piece of it may belong to a password that was not escaped.
 
-use std::path::PathBuf;
+use std::collections::HashMap;
 
 use percent_encoding::percent_decode_str;
-use tokio_postgres::Config;
-use tokio_postgres::config::SslMode;
 
-/// What the server's certificate must be signed by.
-#[derive(Debug, PartialEq)]
-pub(super) enum Roots {
-    System,
-    File(PathBuf),
-}
+const MALFORMED: &str = "it is not a valid PostgreSQL url; write \
+    postgres://user:password@host:5432/database, with any @ / ? & or % in the password percent-encoded";
 
-#[derive(Debug, PartialEq)]
-pub(super) struct Security {
-    /// `None` accepts any certificate.
-    pub(super) roots: Option<Roots>,
-    pub(super) checks_host: bool,
-    /// The client's certificate and key.
-    pub(super) identity: Option<(PathBuf, PathBuf)>,
-}
+/// Each value, with its place in the query. Whoever knows a parameter takes it, so that those left
+/// over are unknown.
+#[derive(Default)]
+pub(super) struct Parameters(HashMap<String, (usize, Vec<u8>)>);
 
-/// The client's own errors may quote a piece of a password that was not escaped.
-const MALFORMED: &str = "it is not a valid PostgreSQL url, or has a parameter that is not supported; \
-    write postgres://user:password@host:5432/database, with any @ / ? or % in the password percent-encoded";
-
-pub(super) fn parse(url: &str) -> Result<(Config, Security), String> {
-    let default_roots = std::env::home_dir().map(|home| home.join(".postgresql/root.crt"));
-    parse_with(url, default_roots.filter(|file| file.exists()))
-}
-
-fn parse_with(url: &str, default_roots: Option<PathBuf>) -> Result<(Config, Security), String> {
-    // The client ends the password at the first `@`, and would take the rest of it for the host.
-    let host_at = url.find('@').unwrap_or(0);
-    let query_at = url[host_at..]
-        .find('?')
-        .map_or(url.len(), |at| host_at + at);
-    let (base, query) = url.split_at(query_at);
-    // It does so even if that `@` is in a parameter, and then drops the `sslmode` before it.
-    let is_in_query = (url[..host_at].split_once('?')).is_some_and(|(_, rest)| rest.contains('='));
-    if is_in_query || base.matches('@').count() > 1 {
-        return Err(MALFORMED.into());
+impl Parameters {
+    pub(super) fn parse(url: &str) -> Result<Self, &'static str> {
+        Self::read(url).ok_or(MALFORMED)
     }
-    let (mut mode, mut roots, mut cert, mut key) = (None, None, None, None);
-    let mut others = Vec::new();
-    for pair in query.split(['?', '&']).filter(|pair| !pair.is_empty()) {
-        let (name, value) = pair.split_once('=').ok_or(MALFORMED)?;
-        let value = Some(percent_decode_str(value).decode_utf8_lossy().into_owned());
-        match name {
-            "sslmode" => mode = value,
-            "sslrootcert" => roots = value,
-            "sslcert" => cert = value,
-            "sslkey" => key = value,
-            _ => others.push(pair),
+
+    fn read(url: &str) -> Option<Self> {
+        let (_, rest) = url
+            .split_once(':')
+            .filter(|_| !url.contains("%00") && !url.contains('\0'))?;
+        let rest = rest.strip_prefix("//")?;
+        let (credentials, rest) = match rest.split_once('@') {
+            Some((before, after)) if !ends_in_query(before) => (before, after),
+            _ => ("", rest),
+        };
+        let (user, password) = credentials.split_once(':').unwrap_or((credentials, ""));
+        let (base, query) = rest.split_once('?').unwrap_or((rest, ""));
+        if base.contains('@') || user.contains(['/', '?']) {
+            return None;
+        }
+        let (hosts, ports, database) = split_base(base)?;
+        let mut parameters = Self::default();
+        for (name, value) in [
+            ("user", user),
+            ("password", password),
+            ("host", &hosts),
+            ("port", &ports),
+            ("dbname", database),
+        ] {
+            parameters.set(0, name, value);
+        }
+        for (place, pair) in (1..).zip(query.split('&').filter(|pair| !pair.is_empty())) {
+            let (name, value) = pair.split_once('=')?;
+            parameters.set(place, &percent_decode_str(name).decode_utf8_lossy(), value);
+        }
+        Some(parameters)
+    }
+
+    fn set(&mut self, place: usize, name: &str, value: &str) {
+        let mode = self.0.get("sslmode");
+        let verifies = mode.is_some_and(|(_, mode)| mode.starts_with(b"verify"));
+        let (name, value) = match (name, value) {
+            // Other spellings of `sslmode`, which never take a check away.
+            ("ssl" | "requiressl", "true" | "1") if !verifies => ("sslmode", "require"),
+            ("ssl" | "requiressl", "true" | "1" | "false" | "0") => return,
+            other => other,
+        };
+        self.0
+            .insert(name.into(), (place, percent_decode_str(value).collect()));
+    }
+
+    /// An empty value counts as none.
+    pub(super) fn take(&mut self, name: &str) -> Option<String> {
+        let value = self.take_bytes(name).filter(|value| !value.is_empty())?;
+        Some(String::from_utf8_lossy(&value).into_owned())
+    }
+
+    pub(super) fn take_bytes(&mut self, name: &str) -> Option<Vec<u8>> {
+        self.0.remove(name).map(|(_, value)| value)
+    }
+
+    /// For a parameter that has one of a few values, of which none is empty.
+    pub(super) fn take_choice<T: Copy>(
+        &mut self,
+        name: &str,
+        choices: &[(&str, T)],
+    ) -> Result<Option<T>, String> {
+        let choose = |value| {
+            let chosen = choices.iter().find(|(word, _)| word.as_bytes() == value);
+            chosen.map(|(_, meaning)| *meaning).ok_or_else(|| {
+                let words = Vec::from_iter(choices.iter().map(|(word, _)| *word));
+                format!("`{name}` must be {}", words.join(" or "))
+            })
+        };
+        self.take_bytes(name).map(choose).transpose()
+    }
+
+    /// An unknown parameter may be a misspelt demand for security.
+    pub(super) fn refuse_the_rest(self) -> Result<(), String> {
+        match self.0.values().map(|(place, _)| place).min() {
+            Some(place) => Err(format!(
+                "its parameter number {place} is misspelt or not supported"
+            )),
+            None => Ok(()),
         }
     }
-    let mut config: Config =
-        (format!("{base}?{}", others.join("&")).parse()).map_err(|_| MALFORMED)?;
-    if config.get_hosts().is_empty() && config.get_hostaddrs().is_empty() {
-        return Err("it names no host".into());
-    }
-    if config.get_application_name().is_none() {
-        config.application_name("async-core");
-    }
+}
 
-    let is_system = roots.as_deref() == Some("system");
-    let file = roots.map(PathBuf::from).or(default_roots).map(Roots::File);
-    let mode = (mode.as_deref()).unwrap_or(if is_system { "verify-full" } else { "prefer" });
-    let (transport, roots) = match mode {
-        "verify-full" if is_system => (SslMode::Require, Some(Roots::System)),
-        _ if is_system => return Err("`sslrootcert=system` needs `sslmode=verify-full`".into()),
-        "disable" => (SslMode::Disable, None),
-        "allow" | "prefer" => (SslMode::Prefer, None),
-        "verify-ca" if file.is_none() => {
-            return Err("`sslmode=verify-ca` needs `sslrootcert=FILE`".into());
-        }
-        "require" | "verify-ca" => (SslMode::Require, file),
-        "verify-full" => (SslMode::Require, file.or(Some(Roots::System))),
-        _ => {
-            let modes = "disable, allow, prefer, require, verify-ca or verify-full";
-            return Err(format!("`sslmode` must be {modes}"));
-        }
-    };
-    config.ssl_mode(transport);
-    if cert.is_some() != key.is_some() {
-        return Err("`sslcert` and `sslkey` go together".into());
+/// Tells `host/db?user=me` from `user:pass?word=`, either of which an `@` may follow.
+fn ends_in_query(text: &str) -> bool {
+    (text.split_once('?'))
+        .is_some_and(|(base, query)| query.contains('=') && split_base(base).is_some())
+}
+
+/// Turns `a:1,[::1]/db` into `a,::1`, `1,` and `db`.
+fn split_base(base: &str) -> Option<(String, String, &str)> {
+    let (authority, database) = base.split_once('/').unwrap_or((base, ""));
+    let (mut hosts, mut ports) = (Vec::new(), Vec::new());
+    for entry in authority.split(',') {
+        let (host, port) = match entry.strip_prefix('[') {
+            Some(bracketed) => bracketed.split_once(']')?,
+            None => entry.split_at(entry.find(':').unwrap_or(entry.len())),
+        };
+        let port = port.strip_prefix(':').or(port.is_empty().then_some(""))?;
+        hosts.push(host);
+        ports.push(port.bytes().all(|it| it.is_ascii_digit()).then_some(port)?);
     }
-    let security = Security {
-        roots,
-        checks_host: mode == "verify-full",
-        identity: cert.zip(key).map(|(cert, key)| (cert.into(), key.into())),
-    };
-    Ok((config, security))
+    Some((hosts.join(","), ports.join(","), database))
 }
 
 #[cfg(test)]
@@ -101,40 +128,45 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_at_sign_in_a_parameter_does_not_become_the_host() {
-        for url in [
-            "postgres://db/shop?sslmode=require&password=hun@ter2",
-            "postgres://db:5432?user=me@server",
+    fn each_part_goes_to_its_parameter() {
+        for (url, expected) in [
+            ("u:p@a:1,[::1],b:/shop", "u|p|a,::1,b|1,,|shop|"),
+            ("u:p%40w@a/sh%2Fop?host=/run&port=2", "u|p@w|/run|2|sh/op|"),
+            ("u:p?w=/#:@a", "u|p?w=/#:|a|||"),
+            ("u:1/w@a", "u|1/w|a|||"),
+            (
+                "a/shop?sslmode=require&password=p@w+",
+                "|p@w+|a||shop|require",
+            ),
+            ("a:1?user=me@server", "me@server||a|1||"),
+            ("a?sslmode=disable&ssl=true", "||a|||require"),
+            (
+                "a?sslmode=verify-full&ssl=true&ssl=false",
+                "||a|||verify-full",
+            ),
         ] {
-            assert_eq!(parse_with(url, None).err().as_deref(), Some(MALFORMED));
+            let mut parameters = Parameters::parse(&format!("postgres://{url}")).unwrap();
+            let names = ["user", "password", "host", "port", "dbname", "sslmode"];
+            let found = names.map(|name| parameters.take(name).unwrap_or_default());
+            assert_eq!(found.join("|"), expected, "{url}");
+            assert_eq!(parameters.refuse_the_rest(), Ok(()));
         }
-        assert!(parse_with("postgres://db/shop?password=hun%40ter2", None).is_ok());
     }
 
     #[test]
-    fn each_mode_checks_what_libpq_checks() {
-        use SslMode::*;
-        let file = |name: &str| Some(Roots::File(name.into()));
-        let system = || Some(Roots::System);
-        for (query, at_home, expected) in [
-            ("", None, (Prefer, None, false)),
-            ("sslmode=disable", None, (Disable, None, false)),
-            ("sslmode=require", None, (Require, None, false)),
-            ("sslmode=require", Some("h"), (Require, file("h"), false)),
-            (
-                "sslmode=verify-ca&sslrootcert=a%20b",
-                Some("h"),
-                (Require, file("a b"), false),
-            ),
-            ("sslmode=verify-full", Some("h"), (Require, file("h"), true)),
-            ("sslmode=verify-full", None, (Require, system(), true)),
-            ("sslrootcert=system", Some("h"), (Require, system(), true)),
+    fn what_could_be_read_two_ways_is_refused() {
+        for url in [
+            "u:p@w@a",
+            "u:p@w/x@a",
+            "u:p@w?x@a",
+            "u:p",
+            "a/shop@b",
+            "[::1",
+            "[::1]2",
+            "a?user=%00",
         ] {
-            let url = format!("postgres://u:p?w@db/shop?{query}");
-            let (config, security) = parse_with(&url, at_home.map(PathBuf::from)).unwrap();
-            let found = (config.get_ssl_mode(), security.roots, security.checks_host);
-            assert_eq!(found, expected, "{query}");
-            assert_eq!(config.get_password(), Some(&b"p?w"[..]));
+            let error = Parameters::parse(&format!("postgres://{url}")).err();
+            assert_eq!(error, Some(MALFORMED), "{url}");
         }
     }
 }
