@@ -41,6 +41,10 @@ fn hint(line: &str, message: &str) -> &'static str {
     let (key, value) = code.split_once('=').unwrap_or((code, ""));
     if message.contains("duplicate key") {
         "a file may set each key, and open each table, only once"
+    } else if line.contains(['\r', '\0']) {
+        "save the file again as UTF-8, with LF or CRLF at the end of each line"
+    } else if line.starts_with("```") {
+        "remove the Markdown code fence, here and at the end"
     } else if unquoted.contains(|c: char| !c.is_ascii() && !c.is_alphabetic()) {
         "replace curly quotes, full-width characters and no-break spaces with their ASCII forms"
     } else if key.contains("::") {
@@ -50,6 +54,6 @@ fn hint(line: &str, message: &str) -> &'static str {
     } else if !value.trim().is_empty() && !value.contains(['"', '\'', '[', '{']) {
         "put text, durations and sizes in quotes, as in keep_alive = \"60s\""
     } else {
-        "a line is a [table], a key = value or a `#` comment, in UTF-8, and ends with LF or CRLF"
+        "a line is a [table], a key = value or a `#` comment; close each bracket and quote"
     }
 }

@@ -24,12 +24,11 @@ impl System {
         path
     }
 
-    /// What a process with this `TZ` makes of `zone`: its name, the hour in UTC of 09:00 on
-    /// 2027-01-15, and the version of the rules.
-    fn ask(&self, tz: impl AsRef<Path>, zone: &str) -> String {
-        let output = Command::new(env::current_exe().unwrap())
+    /// What a run of these tests makes of `zone`: its name, the time in UTC of 09:00 on 2027-01-15,
+    /// and the version of the rules.
+    fn ask(&self, tests: &mut Command, zone: &str) -> String {
+        let output = tests
             .args(["--exact", "machine::a_zone_has_rules", "--nocapture"])
-            .env("TZ", tz.as_ref())
             .env("TZDIR", self.0.path())
             .env("ZONE_TO_SHOW", zone)
             .output()
@@ -39,7 +38,8 @@ impl System {
 
     #[track_caller]
     fn assert(&self, tz: impl AsRef<Path>, zone: &str, expected: &str) {
-        let answer = self.ask(&tz, zone);
+        let mut tests = Command::new(env::current_exe().unwrap());
+        let answer = self.ask(tests.env("TZ", tz.as_ref()), zone);
         assert!(answer.contains(expected), "{:?}: {answer}", tz.as_ref());
     }
 }
@@ -156,4 +156,44 @@ fn a_file_outweighs_its_link_and_a_link_needs_no_file() {
     system.assert(&link, "local", "local 01:00");
     fs::remove_file(mounted).unwrap();
     system.assert(&link, "local", "Etc/UTC 09:00");
+}
+
+#[test]
+#[ignore = "needs unshare, and leave to make a user namespace"]
+fn without_tz_the_zone_is_that_of_etc_localtime() {
+    let dangling = "ln -s /usr/share/zoneinfo/Nowhere/Else localtime";
+    for (set_up, expected) in [
+        ("true", "UTC 09:00"),
+        (
+            "ln -s /missing/zoneinfo/Asia/Tokyo localtime",
+            "Asia/Tokyo 00:00",
+        ),
+        ("echo Asia/Tokyo > timezone", "Asia/Tokyo 00:00"),
+        ("cp old localtime", "local 17:00"),
+        ("cp old localtime; echo Etc/UTC > timezone", "local 17:00"),
+        (
+            "cp old localtime; echo America/Vancouver > timezone",
+            "America/Vancouver 16:00",
+        ),
+        ("echo junk > localtime", "/etc/localtime is not a time zone"),
+        (dangling, "/etc/localtime is not a time zone"),
+    ] {
+        let system = System::new();
+        system.write("old", tzif("America/Los_Angeles"));
+        // The folder stands for /etc in the new namespace alone.
+        let script = format!("{set_up}; mount --bind . /etc && exec \"$@\"");
+        let mut command = Command::new("unshare");
+        command.args([
+            "--user",
+            "--map-root-user",
+            "--mount",
+            "sh",
+            "-c",
+            &script,
+            "sh",
+        ]);
+        command.arg(env::current_exe().unwrap()).env_remove("TZ");
+        let answer = system.ask(command.current_dir(system.0.path()), "local");
+        assert!(answer.contains(expected), "{set_up}: {answer}");
+    }
 }
