@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use async_calendar::job::{DEFAULT_ATTEMPTS, DEFAULT_BACKOFF};
 use syn::Result;
 
 use crate::errors::Errors;
@@ -13,7 +14,7 @@ pub(crate) const EXECUTOR: Spec =
 pub(crate) const TIMEOUT: Spec = Spec::new("timeout", r#"timeout = "5s""#);
 pub(crate) const RETRY: Spec = Spec::new("retry", r#"retry(attempts = 3, backoff = "1s")"#);
 
-const RETRY_OPTIONS: &[Spec] = &[
+pub(crate) const RETRY_OPTIONS: &[Spec] = &[
     Spec::new("attempts", "attempts = 3").in_spring(&["maxAttempts"]),
     Spec::new("backoff", r#"backoff = "1s""#).in_spring(&["delay"]),
 ];
@@ -37,8 +38,8 @@ pub(crate) fn timeout(entry: &Entry) -> Result<Duration> {
 pub(crate) fn retry(entry: &Entry, errors: &mut Errors) -> Option<Retry> {
     let list = errors.check(entry.list())?;
     let mut retry = Retry {
-        attempts: 3,
-        backoff: Duration::from_secs(1),
+        attempts: DEFAULT_ATTEMPTS,
+        backoff: DEFAULT_BACKOFF,
     };
     for entry in options::parse(list, RETRY_OPTIONS, errors) {
         errors.check(match entry.spec.name {

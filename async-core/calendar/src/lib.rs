@@ -7,6 +7,7 @@
 mod cron;
 mod duration;
 mod error;
+pub mod job;
 mod policy;
 mod template;
 pub mod words;

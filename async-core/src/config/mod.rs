@@ -33,7 +33,6 @@ pub(crate) use self::problem::{Place, Problems};
 pub use self::problem::{Problem, StartError};
 pub(crate) use self::settings::*;
 pub(crate) use self::snapshot::{Snapshot, Source};
-pub(crate) use self::tree::same_name;
 use self::tree::{Node, Table, Value};
 pub(crate) use self::variables::Environment;
 use crate::executor::DEFAULT;

@@ -4,9 +4,7 @@ use std::fmt::Display;
 use std::str::FromStr;
 use std::time::Duration;
 
-use async_calendar::{DISABLED, parse_duration, words};
-
-use super::Switch;
+use async_calendar::{parse_duration, words};
 
 pub(super) type Parsed<T> = Result<T, String>;
 
@@ -79,28 +77,11 @@ pub(super) fn duration(text: &str) -> Parsed<Duration> {
     }
 }
 
-/// A job's duration, where a bare integer is milliseconds as it is in `#[scheduled]`.
-pub(super) fn job_duration(text: &str) -> Parsed<Duration> {
-    match count::<u64>(text) {
-        Ok(millis) => duration(&format!("{millis}ms")),
-        Err(_) => duration(text),
-    }
-}
-
 pub(super) fn above_zero(duration: Duration) -> Parsed<Duration> {
     if duration.is_zero() {
         Err("it must be longer than zero".into())
     } else {
         Ok(duration)
-    }
-}
-
-/// A trigger, which `"-"` switches off.
-pub(super) fn switch<T>(text: &str, parse: impl FnOnce(&str) -> Parsed<T>) -> Parsed<Switch<T>> {
-    if text.trim() == DISABLED {
-        Ok(Switch::Off)
-    } else {
-        parse(text).map(Switch::On)
     }
 }
 
@@ -166,8 +147,7 @@ mod tests {
     }
 
     #[test]
-    fn only_a_job_takes_bare_milliseconds() {
-        assert_eq!(job_duration("1500"), Ok(Duration::from_millis(1500)));
+    fn a_duration_needs_its_unit() {
         assert_eq!(duration("0"), Ok(Duration::ZERO));
         assert!(duration("60").unwrap_err().contains("\"60s\""));
     }

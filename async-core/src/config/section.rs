@@ -44,6 +44,11 @@ impl<'a> Section<'a> {
         })
     }
 
+    /// The keys that the table may have.
+    pub(super) fn keys(&self) -> &'static [&'static str] {
+        self.schema.keys
+    }
+
     /// The table under `key`.
     pub(super) fn section(&mut self, key: &str, schema: &'static Schema) -> Option<Section<'_>> {
         let node = self.node.child(key).filter(|it| it.text() != Some(""))?;

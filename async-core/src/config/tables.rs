@@ -3,32 +3,27 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use async_calendar::job::{DEFAULT_ATTEMPTS, DEFAULT_BACKOFF, Key, Options};
+
 use super::Config;
 use super::problem::{Problem, Problems};
-use super::scalar::{
-    Parsed, above_zero, bytes, count, duration, flag, job_duration, name, parsed, policy, switch,
-};
+use super::scalar::{above_zero, bytes, count, duration, flag, name, parsed, policy};
 use super::schema::{CLUSTER, EXECUTORS, JOBS, RELOAD, RETRY, SCHEDULER, SHUTDOWN, Schema};
 use super::section::{Section, as_table};
 use super::settings::{
-    ClusterSettings, JobSettings, ReloadSettings, SchedulerSettings, Secret, Settings,
-    ShutdownSettings,
+    ClusterSettings, JobSettings, ReloadSettings, Secret, Settings, ShutdownSettings,
 };
 use super::tree::join;
 use crate::executor::ExecutorConfig;
-use crate::task::Retry;
 
 const DEFAULT_LEASE: Duration = Duration::from_secs(30);
-// As in the attributes' `retry(..)`.
-const DEFAULT_ATTEMPTS: u32 = 3;
-const DEFAULT_BACKOFF: Duration = Duration::from_secs(1);
 
 pub(super) fn read(config: &Config, problems: &mut Problems) -> Settings {
     Settings {
         executors: named(config, &EXECUTORS, problems, executor),
         jobs: named(config, &JOBS, problems, job),
         scheduler: single(config, &SCHEDULER, problems)
-            .map(|mut table| scheduler(&mut table))
+            .map(job)
             .unwrap_or_default(),
         shutdown: ShutdownSettings {
             timeout: single(config, &SHUTDOWN, problems)
@@ -109,45 +104,25 @@ fn executor(mut table: Section<'_>) -> ExecutorConfig {
     executor
 }
 
+/// Reads the keys of `[scheduler]` or of `[jobs.NAME]`.
 fn job(mut table: Section<'_>) -> JobSettings {
-    JobSettings {
-        common: scheduler(&mut table),
-        cron: table.get("cron", |text| switch(text, parsed)),
-        fixed_rate: table.get("fixed_rate", |text| switch(text, period)),
-        fixed_delay: table.get("fixed_delay", |text| switch(text, period)),
-        initial_delay: table.get("initial_delay", job_duration),
-        cluster: table.get("cluster", flag),
+    let mut options = Options::default();
+    job_options(&mut table, &mut options);
+    if let Some(mut retry) = table.section("retry", &RETRY) {
+        (options.attempts, options.backoff) = (Some(DEFAULT_ATTEMPTS), Some(DEFAULT_BACKOFF));
+        job_options(&mut retry, &mut options);
     }
+    let enabled = table.get("enabled", flag);
+    JobSettings { enabled, options }
 }
 
-/// The keys that `[scheduler]` and `[jobs.NAME]` share.
-fn scheduler(table: &mut Section<'_>) -> SchedulerSettings {
-    SchedulerSettings {
-        enabled: table.get("enabled", flag),
-        zone: table.get("zone", parsed),
-        executor: table.get("executor", name),
-        timeout: table.get("timeout", period),
-        retry: table.section("retry", &RETRY).map(retry),
-        overlap: table.get("overlap", parsed),
-        misfire: table.get("misfire", parsed),
-        jitter: table.get("jitter", job_duration),
+fn job_options(table: &mut Section<'_>, options: &mut Options) {
+    for key in table.keys().iter().filter_map(|key| Key::named(key)) {
+        table.get(key.name(), |text| match key {
+            Key::Cluster => flag(text).map(|cluster| options.cluster = Some(cluster)),
+            _ => options.set(key, text).map_err(|error| error.to_string()),
+        });
     }
-}
-
-fn period(text: &str) -> Parsed<Duration> {
-    job_duration(text).and_then(above_zero)
-}
-
-fn retry(mut table: Section<'_>) -> Retry {
-    let attempts = table.get("attempts", |text| match count(text)? {
-        0 => Err("it counts the first try too, so write 1 for no retries".into()),
-        attempts => Ok(attempts),
-    });
-    let backoff = table.get("backoff", job_duration);
-    Retry::new(
-        attempts.unwrap_or(DEFAULT_ATTEMPTS),
-        backoff.unwrap_or(DEFAULT_BACKOFF),
-    )
 }
 
 fn cluster(mut table: Section<'_>) -> Option<ClusterSettings> {

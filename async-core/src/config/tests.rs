@@ -4,8 +4,9 @@ use std::fs;
 use std::time::Duration;
 
 use super::schema::TABLES;
+use async_calendar::job::{Options, Switch};
+
 use super::*;
-use crate::task::Retry;
 
 fn settings(text: &str) -> Settings {
     let mut problems = Problems::default();
@@ -61,18 +62,14 @@ fn a_job_takes_milliseconds_a_retry_and_a_dash() {
     let settings = settings(
         "[jobs.'Report::send']\ncron = '-'\nfixed_rate = 1500\nretry = { attempts = 3, backoff = '2s' }",
     );
-    let expected = JobSettings {
+    let expected = Options {
         cron: Some(Switch::Off),
         fixed_rate: Some(Switch::On(Duration::from_millis(1500))),
-        common: SchedulerSettings {
-            retry: Some(Retry::new(3, Duration::from_secs(2))),
-            ..SchedulerSettings::default()
-        },
-        ..JobSettings::default()
+        attempts: Some(3),
+        backoff: Some(Duration::from_secs(2)),
+        ..Options::default()
     };
-    assert_eq!(settings.job("Report::send"), Some(&expected));
-    assert_eq!(settings.job("report_send"), Some(&expected));
-    assert_eq!(settings.job("Report::sent"), None);
+    assert_eq!(settings.jobs["Report::send"].options, expected);
 }
 
 #[test]

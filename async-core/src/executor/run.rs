@@ -140,7 +140,6 @@ impl CallRef {
     }
 
     /// As [`cancel`](Self::cancel), unless an attempt has started.
-    #[allow(dead_code, reason = "for a job that is removed")]
     pub(crate) fn cancel_unstarted(&self, error: TaskError) {
         self.executor.pool.withdraw(&*self.call, error);
     }

@@ -108,6 +108,10 @@ impl Executors {
         self.pools().for_each(|pool| drop(pool.queue.entrance()));
     }
 
+    pub(crate) fn is_draining(&self) -> bool {
+        self.shared.has_reached(Stage::Draining)
+    }
+
     pub(crate) fn has_closed(&self) -> bool {
         self.shared.is_closed()
     }

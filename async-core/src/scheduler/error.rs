@@ -10,7 +10,8 @@ pub enum ScheduleErrorKind {
     Duplicate,
     /// The job was removed, or the app is stopping.
     Stopped,
-    /// The system refused a thread for the timer.
+    /// Never given: an app has its timer from the start.
+    #[doc(hidden)]
     NoThread,
 }
 

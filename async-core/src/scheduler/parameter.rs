@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::Tick;
+use super::tick::Tick;
 use crate::inject::{Inject, Missing, Values};
 
 /// A type that the scheduler can give to a job.

@@ -1,23 +1,22 @@
-//! Checks every job before anything runs.
+//! Checks every annotated job against a configuration, before anything runs or changes.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use async_calendar::{Zone, words};
+use async_calendar::Zone;
+use async_calendar::job::Options;
+use async_calendar::words::{closest, fold_name};
 use chrono::{DateTime, Utc};
 
-use super::body::Body;
-use super::cluster::{self, Terms};
+use super::check::{Function, Offer, faults, no_executor};
+use super::cluster::Terms;
 use super::declared::Declared;
+use super::job::Body;
 use super::parameter::Binder;
-use super::resolve::Resolver;
-use super::wanted::Wanted;
-use crate::config::{Config, Place, Problem, Problems, SchedulerSettings, Settings, same_name};
+use super::spec::{Reader, Spec};
+use crate::config::{Config, JobSettings, Problem, Problems, Settings};
 use crate::executor::{DEFAULT, SCHEDULER};
-use crate::inject::{Missing, Values};
+use crate::inject::Values;
 use crate::task::TaskFn;
-
-pub(super) const NO_RETRY_LOOP: &str =
-    "its `#[async_task]` has no `retry(..)`, so it cannot be retried";
 
 /// The clock that the jobs follow.
 pub(crate) enum Timing {
@@ -29,26 +28,11 @@ pub(crate) enum Timing {
     },
 }
 
-/// An annotated function, as far as the configuration cannot change it.
-pub(super) struct Function {
-    pub(super) declared: &'static Declared,
-    /// Its `#[async_task]`.
-    pub(super) task: Option<&'static TaskFn>,
-    /// The managed values that it lacks, which is no fault while it is disabled.
-    pub(super) missing: Vec<Missing>,
-}
-
-impl Function {
-    pub(super) fn can_retry(&self) -> bool {
-        self.task.is_none_or(|task| task.retry_policy().is_some())
-    }
-}
-
 pub(super) struct Planned {
     pub(super) name: String,
     pub(super) function: Function,
     pub(super) body: Option<Body>,
-    pub(super) wanted: Wanted,
+    pub(super) spec: Spec,
 }
 
 /// The jobs that an app will start with.
@@ -57,9 +41,7 @@ pub(crate) struct Plan {
     pub(super) jobs: Vec<Planned>,
     /// The name of every annotated job, planned or not.
     pub(super) known: Vec<String>,
-    pub(super) defaults: SchedulerSettings,
-    /// Where a virtual clock starts.
-    pub(super) start: Option<DateTime<Utc>>,
+    pub(super) defaults: JobSettings,
     pub(super) cluster: Option<Terms>,
 }
 
@@ -73,44 +55,30 @@ impl Plan {
         timing: &Timing,
         problems: &mut Problems,
     ) -> Self {
-        let (start, only_jobs) = match timing {
-            Timing::Real => (None, None),
-            Timing::Virtual { start, only_jobs } => (Some(*start), Some(only_jobs)),
+        let only_jobs = match timing {
+            Timing::Real => None,
+            Timing::Virtual { only_jobs, .. } => Some(only_jobs),
         };
-        let mut checker =
-            Checker::new(config, settings, start.is_some(), executor_exists, problems);
         let mut known = Vec::new();
         let mut chosen = BTreeMap::<String, Vec<&'static Declared>>::new();
         for declared in Declared::all() {
-            let mut ignored = Problems::default();
-            let problems = if only_jobs.is_some() {
-                &mut ignored
-            } else {
-                &mut *checker.problems
-            };
-            let name = Resolver {
-                declared,
-                config,
-                problems,
-            }
-            .name();
+            // A chosen job's name is read again, with its other options.
+            let name = reader(declared, config, &mut Problems::default()).name();
+            let name = name.unwrap_or_else(|| declared.function.to_owned());
             if only_jobs.is_none_or(|only| only.contains(&name)) {
                 chosen.entry(name.clone()).or_default().push(declared);
             }
             known.push(name);
         }
-        checker.tables(&known);
-        for name in only_jobs
-            .into_iter()
-            .flatten()
-            .filter(|name| !chosen.contains_key(*name))
-        {
+        let unknown = only_jobs.into_iter().flatten();
+        for name in unknown.filter(|name| !chosen.contains_key(*name)) {
             let message = format!("`only_jobs` names `{name}`, but there is no such job");
-            checker
-                .problems
-                .push(Problem::new(None, message).fix(unknown_job_fix(name, &known)));
+            problems.push(Problem::new(None, message).fix(unknown_job_fix(name, &known)));
         }
 
+        let is_test = only_jobs.is_some();
+        let checker = Checker::new(config, settings, is_test, executor_exists);
+        checker.tables(&known, problems);
         let tasks: HashMap<_, _> = TaskFn::all()
             .map(|task| ((task.path(), task.file()), task))
             .collect();
@@ -120,9 +88,7 @@ impl Plan {
             for twin in &functions[1..] {
                 let message = format!("the job name `{name}` is taken by {}", functions[0].place());
                 let fix = "give one of them another, with `name = \"..\"`";
-                checker
-                    .problems
-                    .push(Problem::at(&twin.place(), message).fix(fix));
+                problems.push(Problem::at(&twin.place(), message).fix(fix));
             }
             for declared in functions {
                 let task = tasks.get(&((declared.path)(), declared.place.0)).copied();
@@ -137,31 +103,26 @@ impl Plan {
                     task,
                     missing: binder.missing,
                 };
-                let wanted = checker.job(&name, &function);
                 jobs.push(Planned {
+                    spec: checker.job(&name, &function, problems),
                     name: name.clone(),
                     function,
                     body,
-                    wanted,
                 });
             }
         }
         Self {
             jobs,
             known,
-            cluster: Terms::check(config, settings, start.is_some(), checker.problems),
+            cluster: Terms::check(config, settings, is_test, problems),
             defaults: checker.defaults,
-            start,
         }
     }
 
     /// The executors that the jobs name.
     pub(crate) fn executors(&self) -> impl Iterator<Item = &String> {
-        let named = self
-            .jobs
-            .iter()
-            .flat_map(|job| &job.wanted.options.executor);
-        named.chain(&self.defaults.executor)
+        let all = (self.jobs.iter().map(|job| &job.spec.options)).chain([&self.defaults.options]);
+        BTreeSet::from_iter(all.flat_map(|options| &options.executor)).into_iter()
     }
 }
 
@@ -169,10 +130,11 @@ impl Plan {
 pub(super) struct Checker<'a> {
     config: &'a Config,
     settings: &'a Settings,
-    is_test: bool,
+    /// Each `[jobs.NAME]`, under the fold of its name.
+    tables: HashMap<String, &'a JobSettings>,
     executor_exists: &'a dyn Fn(&str) -> bool,
-    pub(super) defaults: SchedulerSettings,
-    pub(super) problems: &'a mut Problems,
+    has_store: bool,
+    pub(super) defaults: JobSettings,
 }
 
 impl<'a> Checker<'a> {
@@ -181,105 +143,119 @@ impl<'a> Checker<'a> {
         settings: &'a Settings,
         is_test: bool,
         executor_exists: &'a dyn Fn(&str) -> bool,
-        problems: &'a mut Problems,
     ) -> Self {
         let mut defaults = settings.scheduler.clone();
-        defaults.zone = defaults.zone.or(is_test.then_some(Zone::UTC));
+        defaults.options.zone = defaults.options.zone.or(is_test.then_some(Zone::UTC));
+        let tables = settings.jobs.iter();
         Self {
             config,
             settings,
-            is_test,
+            tables: tables
+                .map(|(name, table)| (fold_name(name), table))
+                .collect(),
             executor_exists,
+            // A table that is wrong, or in a layer that was not read, has a problem of its own.
+            has_store: is_test || config.place(&["cluster"]).is_some() || !config.is_whole(),
             defaults,
-            problems,
         }
     }
 
     /// Checks what the tables name.
-    pub(super) fn tables(&mut self, known: &[String]) {
-        for name in self.settings.jobs.keys() {
-            if !known.iter().any(|known| same_name(known, name)) {
+    pub(super) fn tables(&self, known: &[String], problems: &mut Problems) {
+        let folded: HashSet<_> = known.iter().map(|name| fold_name(name)).collect();
+        for (name, table) in &self.settings.jobs {
+            let problem = |message| Problem::new(self.config.place(&["jobs", name]), message);
+            if !folded.contains(&fold_name(name)) {
                 let message = format!("[jobs.{name}] configures a job that does not exist");
-                let problem = Problem::new(self.config.place(&["jobs", name]), message);
-                self.problems
-                    .push(problem.fix(unknown_job_fix(name, known)));
+                problems.push(problem(message).fix(unknown_job_fix(name, known)));
+            }
+            if table.options.triggers_on() > 1 {
+                let message = format!(
+                    "job `{name}` has more than one of `cron`, `fixed_rate` and `fixed_delay`"
+                );
+                let fix = "keep one; \"-\" switches off one that a lower layer sets";
+                problems.push(problem(message).fix(fix));
             }
         }
-        if let Some(executor) = &self.settings.scheduler.executor {
-            self.executor(
-                "[scheduler]",
-                executor,
-                self.config.place(&["scheduler", "executor"]),
-            );
-        }
-    }
-
-    pub(super) fn job(&mut self, name: &str, function: &Function) -> Wanted {
-        let (config, declared) = (self.config, function.declared);
-        let table = self.settings.job(name).cloned().unwrap_or_default();
-        let place = |key| {
-            config
-                .place(&["jobs", name, key])
-                .or_else(|| Some(declared.place()))
-        };
-        let mut resolver = Resolver {
-            declared,
-            config,
-            problems: self.problems,
-        };
-        let wanted = resolver.wanted(name, &table, function.task);
-
-        // The executor of an `#[async_task]` is checked with all the others.
-        if let Some(executor) = &wanted.options.executor
-            && (function.task.is_none() || table.common.executor.is_some())
+        if let Some(executor) = &self.defaults.options.executor
+            && !self.has_executor(executor)
         {
-            self.executor(&format!("job `{name}`"), executor, place("executor"));
+            let place = self.config.place(&["scheduler", "executor"]);
+            let problem = Problem::new(place, format!("[scheduler] {}", no_executor(executor)));
+            let add = || format!("add an [executors.{executor}] table");
+            problems.push(problem.fix(self.meant_executor(executor).unwrap_or_else(add)));
         }
-        if table.common.retry.is_some() && !function.can_retry() {
-            let message = format!("job `{name}` is given `retry`, but {NO_RETRY_LOOP}");
-            let fix = format!(
-                "add `retry(..)` to the `#[async_task]` of {}",
-                declared.place()
-            );
-            self.problems
-                .push(Problem::new(place("retry"), message).fix(fix));
-        }
-        // A table that is there but wrong has a problem of its own.
-        let has_table = self.is_test || config.place(&["cluster"]).is_some();
-        if wanted.options.cluster && !has_table && config.is_whole() {
-            let message = format!("job `{name}` has `cluster`, but no store is configured");
-            self.problems
-                .push(Problem::new(place("cluster"), message).fix(cluster::NO_TABLE));
-        }
-        if wanted.setup(&self.defaults).schedules.is_empty() {
-            return wanted;
-        }
-        for missing in &function.missing {
-            let message = format!("job `{name}` cannot run: {missing}");
-            self.problems.push(Problem::at(&declared.place(), message));
-        }
-        wanted
     }
 
-    fn executor(&mut self, user: &str, executor: &str, place: Option<Place>) {
-        if (self.executor_exists)(executor) || !self.config.is_whole() {
-            return;
-        }
-        let configured = self.settings.executors.keys().map(String::as_str);
-        let fix = match words::closest(executor, configured.chain([DEFAULT, SCHEDULER])) {
-            Some(meant) => format!("did you mean `{meant}`?"),
-            None => format!("add an [executors.{executor}] table"),
+    pub(super) fn job(&self, name: &str, function: &Function, problems: &mut Problems) -> Spec {
+        let (declared, none) = (function.declared, JobSettings::default());
+        let table = self.tables.get(&fold_name(name)).copied().unwrap_or(&none);
+        let mut spec = reader(declared, self.config, problems).spec(table);
+        let stacked = function
+            .task
+            .map(|task| self.options_of(task))
+            .unwrap_or_default();
+        spec.options = spec.options.over(&stacked);
+
+        let offer = Offer {
+            // The executor of an `#[async_task]` is checked with those of all the others.
+            executor_exists: &|it| stacked.executor.as_deref() == Some(it) || self.has_executor(it),
+            has_store: self.has_store,
         };
-        let message = format!("{user} names the executor `{executor}`, which is not configured");
-        self.problems.push(Problem::new(place, message).fix(fix));
+        let setup = spec.setup(&self.defaults);
+        for fault in faults(name, Some(function), (&spec, &setup), offer) {
+            let place = (fault.key).and_then(|key| self.config.place(&["jobs", name, key]));
+            let message = format!("job `{name}` {}", fault.message);
+            let mut problem = Problem::at(&place.unwrap_or_else(|| declared.place()), message);
+            let meant =
+                (fault.key == Some("executor")).then(|| self.meant_executor(&setup.executor));
+            if let Some(fix) = meant.flatten().or(fault.fix) {
+                problem = problem.fix(fix);
+            }
+            problems.push(problem);
+        }
+        spec
+    }
+
+    fn options_of(&self, task: &TaskFn) -> Options {
+        // The check of every `#[async_task]` reports a placeholder that has no value.
+        let executor = self.config.executor_name(task.executor());
+        Options {
+            executor: Some(executor.unwrap_or_else(|_| DEFAULT.to_owned())),
+            timeout: task.time_limit(),
+            attempts: task.retry_policy().map(|retry| retry.attempts),
+            backoff: task.retry_policy().map(|retry| retry.backoff),
+            ..Options::default()
+        }
+    }
+
+    fn has_executor(&self, name: &str) -> bool {
+        !self.config.is_whole() || (self.executor_exists)(name)
+    }
+
+    fn meant_executor(&self, name: &str) -> Option<String> {
+        let configured = self.settings.executors.keys().map(String::as_str);
+        did_you_mean(name, configured.chain([DEFAULT, SCHEDULER]))
     }
 }
 
+fn reader<'a>(declared: &Declared, config: &'a Config, problems: &'a mut Problems) -> Reader<'a> {
+    Reader {
+        attributes: declared.attributes,
+        place: declared.place(),
+        config,
+        problems,
+    }
+}
+
+pub(super) fn did_you_mean<'a>(name: &str, names: impl Iterator<Item = &'a str>) -> Option<String> {
+    closest(name, names).map(|meant| format!("did you mean `{meant}`?"))
+}
+
 fn unknown_job_fix(name: &str, known: &[String]) -> String {
-    let guess = words::closest(name, known.iter().map(String::as_str))
-        .map(|meant| format!("did you mean `{meant}`? "))
-        .unwrap_or_default();
+    let guess = did_you_mean(name, known.iter().map(String::as_str));
     format!(
-        "{guess}If the job is in a crate that this program never names, add `use that_crate as _;`"
+        "{}If the job is in a crate that this program never names, add `use that_crate as _;`",
+        guess.map(|guess| guess + " ").unwrap_or_default()
     )
 }

@@ -25,7 +25,8 @@ pub struct JobStatus {
     pub enabled: bool,
     /// Whether it is paused.
     pub paused: bool,
-    /// The runs that have been handed to the executor and have not ended.
+    /// The runs that have been handed to the executor and have not ended. Those of a removed
+    /// job of the same name count as one.
     pub running: usize,
     /// Whether a run is waiting for those to end.
     pub queued: bool,
@@ -35,7 +36,7 @@ pub struct JobStatus {
     pub last_lateness: Option<Duration>,
     /// How long the last run to end took.
     pub last_duration: Option<Duration>,
-    /// How that run ended.
+    /// The outcome of the last run to have one. A `fn` that has timed out has it while it runs on.
     pub last_outcome: Option<Outcome>,
     /// Why it did not succeed, if it did not.
     pub last_error: Option<String>,

@@ -1,191 +1,453 @@
-//! The jobs of one app, under one lock.
+//! The jobs of one app, by name. Every change to a job passes through here, under one lock, to the
+//! job itself and to the agenda or the cluster.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
-use std::thread::JoinHandle;
 
-use super::agenda::{Agenda, Change};
-use super::body::Body;
-use super::cluster::{self, Cluster};
-use super::plan::{Function, NO_RETRY_LOOP};
-use super::record::{Record, State};
-use super::wanted::{Setup, Wanted};
-use super::{ScheduleError, ScheduleErrorKind as Kind, Shared};
-use crate::config::SchedulerSettings;
-use crate::executor::Executor;
+use async_calendar::Zone;
+
+use super::check::{Function, Offer, faults, no_executor};
+use super::cluster::Cluster;
+use super::error::{ScheduleError, ScheduleErrorKind as Kind};
+use super::job::{Body, Context, Launch, Owner, Record, RunId, Withdrawn};
+use super::local::Local;
+use super::plan::{Checker, Plan};
+use super::spec::{Change, Setup, Spec};
+use super::status::JobStatus;
+use crate::config::{Config, JobSettings, Problem, Problems, Settings};
+use crate::executor::{Executor, Executors};
 use crate::sync::Mutex;
-use crate::time::{Nanos, Now};
+use crate::task::TaskErrorKind;
+use crate::unwind::contain;
+
+/// How many finished one-shots stay, of those that were added at run time.
+const FINISHED_KEPT: usize = 1000;
 
 pub(super) struct Table {
-    pub(super) agenda: Agenda<Arc<Record>>,
-    pub(super) names: HashMap<Arc<str>, Arc<Record>>,
-    pub(super) defaults: SchedulerSettings,
-    pub(super) stopped: bool,
-    pub(super) timer: Option<JoinHandle<()>>,
-    /// When the timer will wake by itself, while it sleeps.
-    pub(super) asleep_until: Option<Nanos>,
+    pub(super) context: Arc<Context>,
+    pub(super) local: Arc<Local>,
+    /// `None` without a `[cluster]` table.
+    pub(super) cluster: Option<Arc<Cluster>>,
+    /// Held throughout an `advance`.
+    pub(super) advancing: tokio::sync::Mutex<()>,
+    /// The name of every annotated job, scheduled or not.
+    pub(super) known: Vec<String>,
+    jobs: Mutex<Jobs>,
 }
 
-impl Table {
-    /// Whether `record` is still a job here. Its key may since have gone to another.
-    pub(super) fn holds(&self, record: &Record) -> bool {
-        (self.agenda.get(record.key)).is_some_and(|held| std::ptr::eq(&**held, record))
+#[derive(Default)]
+struct Jobs {
+    by_name: HashMap<Arc<str>, Box<Entry>>,
+    /// The finished one-shots, in the order in which they finished.
+    finished: BTreeMap<u64, Arc<Record>>,
+    /// How many removed jobs of each name still have a run going.
+    lingering: HashMap<Arc<str>, usize>,
+    defaults: JobSettings,
+    stopped: bool,
+}
+
+struct Entry {
+    record: Arc<Record>,
+    spec: Spec,
+    /// For an annotated job, with what its attributes and the configuration last asked for. A
+    /// reload that does not change that leaves a `reschedule` standing.
+    declared: Option<Box<(Function, Spec)>>,
+    /// Its key in `finished`.
+    finished: Option<u64>,
+}
+
+impl Entry {
+    fn function(&self) -> Option<&Function> {
+        self.declared.as_ref().map(|declared| &declared.0)
     }
 }
 
-/// A job's new settings, once nothing can stand in their way.
-pub(super) struct Accepted {
-    pub(super) wanted: Wanted,
-    pub(super) setup: Setup,
-    pub(super) executor: Executor,
+impl Jobs {
+    /// `None` if the job was removed. Its name may since have gone to another.
+    fn entry(&mut self, record: &Record) -> Option<&mut Entry> {
+        let entry = self.by_name.get_mut(&record.name)?;
+        std::ptr::eq(&*entry.record, record).then_some(entry)
+    }
+
+    fn unfinish(&mut self, record: &Record) {
+        if let Some(key) = self.entry(record).and_then(|entry| entry.finished.take()) {
+            self.finished.remove(&key);
+        }
+    }
 }
 
-impl Shared {
-    /// Fills in the defaults, and finds what the job needs in order to fire.
-    pub(super) fn accept(
-        self: &Arc<Self>,
-        table: &mut Table,
+impl Table {
+    /// Has no job until it is started.
+    pub(super) fn new(plan: &Plan, executors: Arc<Executors>) -> Arc<Self> {
+        let timer = Arc::clone(executors.timer());
+        let is_virtual = timer.clock().is_virtual();
+        Arc::<Self>::new_cyclic(|table| Self {
+            context: Arc::new(Context::new(executors, table.clone())),
+            local: Local::new(timer),
+            cluster: (plan.cluster.as_ref()).map(|terms| Cluster::new(terms, is_virtual)),
+            advancing: tokio::sync::Mutex::default(),
+            known: plan.known.clone(),
+            jobs: Mutex::default(),
+        })
+    }
+
+    /// Schedules the planned jobs, and logs each. Nothing fires until every job is there.
+    pub(super) fn start(&self, plan: Plan) -> Result<(), ScheduleError> {
+        let mut jobs = self.jobs.lock();
+        jobs.defaults = plan.defaults;
+        let mut statuses = Vec::new();
+        for job in plan.jobs {
+            let accepted = self.accept(&jobs, &job.name, Some(&job.function), &job.spec)?;
+            let missing = job.function.missing.first().map(ToString::to_string);
+            let body = job.body.ok_or(missing.unwrap_or_default());
+            let declared = Some(Box::new((job.function, job.spec.clone())));
+            let record = self.insert(&mut jobs, &job.name, body, accepted, job.spec, declared);
+            statuses.push(self.status_of(&record, 1));
+        }
+        if !jobs.stopped {
+            self.local.start();
+        }
+        drop(jobs);
+        if let Some((cluster, terms)) = self.cluster.as_ref().zip(plan.cluster) {
+            cluster.start(&self.context, terms.server);
+        }
+        tracing::info!(target: "async_core", "time zone rules: {}", Zone::rules_version());
+        statuses.iter().for_each(JobStatus::announce);
+        Ok(())
+    }
+
+    /// As a parameter, `body` drops after the lock.
+    pub(super) fn add(
+        &self,
+        name: &str,
+        spec: Spec,
+        body: Body,
+    ) -> Result<Arc<Record>, ScheduleError> {
+        let mut jobs = self.jobs.lock();
+        if name.trim().is_empty() {
+            return Err(ScheduleError::new(Kind::Invalid, name, "its name is empty"));
+        }
+        if jobs.by_name.contains_key(name) {
+            let reason = "the name is taken; choose another, or `remove` or `reschedule` that job";
+            return Err(ScheduleError::new(Kind::Duplicate, name, reason));
+        }
+        let accepted = self.accept(&jobs, name, None, &spec)?;
+        Ok(self.insert(&mut jobs, name, Ok(body), accepted, spec, None))
+    }
+
+    pub(super) fn get(&self, name: &str) -> Option<Arc<Record>> {
+        Some(Arc::clone(&self.jobs.lock().by_name.get(name)?.record))
+    }
+
+    pub(super) fn all(&self) -> Vec<Arc<Record>> {
+        let jobs = self.jobs.lock();
+        Vec::from_iter(jobs.by_name.values().map(|entry| Arc::clone(&entry.record)))
+    }
+
+    pub(super) fn status(&self, record: &Record) -> JobStatus {
+        let mut jobs = self.jobs.lock();
+        match !jobs.stopped && jobs.entry(record).is_some() {
+            true => self.status_of(record, JobStatus::NEXT_FIRES),
+            false => record.status(Vec::new()),
+        }
+    }
+
+    pub(super) fn pause(&self, record: &Record) -> Option<Withdrawn> {
+        let mut jobs = self.jobs.lock();
+        jobs.entry(record)?;
+        self.local.pause(record);
+        let withdrawn = record.pause();
+        if withdrawn.had_one_shot {
+            self.local.give_back(record);
+        }
+        (self.cluster.iter()).for_each(|cluster| cluster.set_paused(record, true));
+        Some(withdrawn)
+    }
+
+    pub(super) fn resume(&self, record: &Record) {
+        let mut jobs = self.jobs.lock();
+        if jobs.entry(record).is_some() {
+            record.resume();
+            self.local.resume(record);
+            (self.cluster.iter()).for_each(|cluster| cluster.set_paused(record, false));
+        }
+    }
+
+    pub(super) fn remove(&self, record: &Record) -> Option<Withdrawn> {
+        self.take_out(&mut self.jobs.lock(), record)
+    }
+
+    pub(super) fn reschedule(
+        &self,
+        record: &Record,
+        mut spec: Spec,
+    ) -> Result<Withdrawn, ScheduleError> {
+        let mut jobs = self.jobs.lock();
+        if jobs.entry(record).is_none() {
+            let reason = "it was removed, or its app has shut down";
+            return Err(ScheduleError::new(Kind::Stopped, &record.name, reason));
+        }
+        let entry = &jobs.by_name[&record.name];
+        spec.options = spec.options.over(&entry.spec.options);
+        let accepted = self.accept(&jobs, &record.name, entry.function(), &spec)?;
+        let record = Arc::clone(&entry.record);
+        jobs.unfinish(&record);
+        if let Some(entry) = jobs.entry(&record) {
+            entry.spec = spec;
+        }
+        Ok(self.replace(&record, accepted, Change::Rescheduled))
+    }
+
+    /// Checks the jobs as a start would, and changes them only if `problems` is then empty, the
+    /// caller's own included. Gives the names of the jobs that changed.
+    pub(super) fn reload(
+        &self,
+        config: &Config,
+        settings: &Settings,
+        problems: &mut Problems,
+    ) -> Vec<String> {
+        let exists = |name: &str| self.context.executors.get(name).is_some();
+        let checker = Checker::new(config, settings, self.context.clock().is_virtual(), &exists);
+        checker.tables(&self.known, problems);
+
+        let mut withdrawn = Vec::new();
+        let mut jobs = self.jobs.lock();
+        let configured = Vec::from_iter(jobs.by_name.iter().map(|(name, entry)| {
+            let (function, before) = entry.declared.as_deref()?;
+            Some(checker.job(name, function, problems)).filter(|spec| spec != before)
+        }));
+        if !problems.is_empty() || jobs.stopped {
+            return Vec::new();
+        }
+        let old_defaults = std::mem::replace(&mut jobs.defaults, checker.defaults);
+        let mut accepted = Vec::new();
+        for ((name, entry), spec) in jobs.by_name.iter().zip(&configured) {
+            match self.accept(
+                &jobs,
+                name,
+                entry.function(),
+                spec.as_ref().unwrap_or(&entry.spec),
+            ) {
+                Ok(new) => accepted.push(new),
+                Err(error) => problems.push(Problem::new(None, error.to_string())),
+            }
+        }
+        if !problems.is_empty() {
+            jobs.defaults = old_defaults;
+            return Vec::new();
+        }
+
+        let mut changed = Vec::new();
+        for ((entry, spec), new) in jobs.by_name.values_mut().zip(configured).zip(accepted) {
+            if let Some((declared, spec)) = entry.declared.as_mut().zip(spec) {
+                (declared.1, entry.spec) = (spec.clone(), spec);
+            }
+            if entry.record.setup() != new.0 {
+                changed.push(entry.record.name.to_string());
+                withdrawn.push(self.replace(&entry.record, new, Change::Reloaded));
+            }
+        }
+        drop(jobs);
+        changed.sort_unstable();
+        changed
+    }
+
+    /// No tick is launched once this returns. It waits for no run.
+    pub(super) fn stop(&self) {
+        let is_first = !std::mem::replace(&mut self.jobs.lock().stopped, true);
+        self.local.stop();
+        self.cluster.iter().for_each(|cluster| cluster.stop());
+        for record in is_first.then(|| self.all()).unwrap_or_default() {
+            if record.stop() || self.has_one_shot_left(&record) {
+                record.drop_one_shot("the app is shutting down");
+            }
+        }
+    }
+
+    /// After the drain: drops every job's closure and managed values.
+    pub(super) fn close(&self) {
+        self.stop();
+        for record in self.all() {
+            if let Some(withdrawn) = self.remove(&record) {
+                contain("the `Drop` of a job's closure", || record.close(withdrawn));
+            }
+        }
+    }
+
+    /// Fills in the defaults, and finds the job's executor.
+    fn accept(
+        &self,
+        jobs: &Jobs,
         name: &str,
         function: Option<&Function>,
-        wanted: Wanted,
-    ) -> Result<Accepted, ScheduleError> {
-        let invalid =
-            |reason: &dyn std::fmt::Display| ScheduleError::new(Kind::Invalid, name, reason);
-        if table.stopped {
+        spec: &Spec,
+    ) -> Result<(Setup, Executor), ScheduleError> {
+        if jobs.stopped {
             return Err(ScheduleError::new(
                 Kind::Stopped,
                 name,
                 "the app is stopping",
             ));
         }
-        let setup = wanted.setup(&table.defaults);
-        let executor = self.executors.get(&setup.executor).ok_or_else(|| {
-            let name = &setup.executor;
-            invalid(&format_args!(
-                "there is no executor `{name}`; add an [executors.{name}] table"
-            ))
-        })?;
-        if wanted.options.retry.is_some() && !function.is_none_or(Function::can_retry) {
-            return Err(invalid(&NO_RETRY_LOOP));
-        }
-        if setup.cluster {
-            if self.cluster.is_none() {
-                let fix = cluster::NO_TABLE;
-                return Err(invalid(&format_args!("no store is configured; {fix}")));
-            }
-            cluster::fault_in_name(name).map_or(Ok(()), |fault| Err(invalid(&fault)))?;
-        }
-        if !setup.schedules.is_empty() {
-            if let Some(missing) = function.and_then(|function| function.missing.first()) {
-                return Err(invalid(missing));
-            }
-            self.ensure_timer(table).map_err(|error| {
-                ScheduleError::new(
-                    Kind::NoThread,
-                    name,
-                    format_args!("the timer did not start: {error}"),
-                )
-            })?;
-        }
-        Ok(Accepted {
-            wanted,
-            setup,
+        let setup = spec.setup(&jobs.defaults);
+        let executor = self.context.executors.get(&setup.executor);
+        let offer = Offer {
+            executor_exists: &|_| executor.is_some(),
+            has_store: self.cluster.is_some(),
+        };
+        let reason = match (
+            faults(name, function, (spec, &setup), offer).first(),
             executor,
-        })
+        ) {
+            (None, Some(executor)) => return Ok((setup, executor)),
+            (None, None) => format!("it {}", no_executor(&setup.executor)),
+            (Some(fault), _) => match &fault.fix {
+                Some(fix) => format!("it {}; {fix}", fault.message),
+                None => format!("it {}", fault.message),
+            },
+        };
+        Err(ScheduleError::new(Kind::Invalid, name, reason))
     }
 
-    pub(super) fn insert(
-        self: &Arc<Self>,
-        table: &mut Table,
-        name: Arc<str>,
-        function: Option<Function>,
-        body: Option<Body>,
-        Accepted {
-            wanted,
-            setup,
-            executor,
-        }: Accepted,
+    fn insert(
+        &self,
+        jobs: &mut Jobs,
+        name: &str,
+        body: Result<Body, String>,
+        accepted: (Setup, Executor),
+        spec: Spec,
+        declared: Option<Box<(Function, Spec)>>,
     ) -> Arc<Record> {
-        let schedules = setup.local_schedules();
-        let shared_setup = setup.cluster.then(|| setup.clone());
-        let configured = function.is_some().then(|| wanted.clone());
-        let record = Arc::new(Record {
-            shared: self.clone(),
-            name: name.clone(),
-            key: table.agenda.next_key(),
-            function,
-            state: Mutex::new(State {
-                configured,
-                ..State::new(body, wanted, setup, executor)
-            }),
+        let setup = accepted.0.clone();
+        let record = self.local.insert(setup.local_schedules(), |key| {
+            let record = Record::new(Arc::clone(&self.context), name.into(), key, body, accepted);
+            if jobs.lingering.contains_key(name) {
+                record.follow_namesake();
+            }
+            record
         });
-        let now = self.clock().now();
-        table.agenda.insert(record.clone(), schedules, now);
-        table.names.insert(name, record.clone());
-        if let Some((cluster, setup)) = self.cluster.as_ref().zip(shared_setup) {
+        if let Some(cluster) = self.cluster.as_ref().filter(|_| setup.cluster) {
             cluster.enrol(&record, &setup, None);
         }
-        self.rouse(table, now);
+        let entry = Entry {
+            record: Arc::clone(&record),
+            spec,
+            declared,
+            finished: None,
+        };
+        (jobs.by_name).insert(Arc::clone(&record.name), Box::new(entry));
         record
     }
 
-    pub(super) fn replace(
+    fn replace(
         &self,
-        table: &mut Table,
         record: &Arc<Record>,
-        new: Accepted,
+        (setup, executor): (Setup, Executor),
         change: Change,
-    ) {
-        let setup = new.setup.clone();
-        let mut state = record.state.lock();
-        if setup.local_schedules() != state.setup.local_schedules() {
-            state.withdraw_queued_tick();
-        }
-        (state.wanted, state.setup, state.executor) = (new.wanted, new.setup, new.executor);
-        let running = state.running > 0;
-        state.holds_delay |= running;
-        drop(state);
-        match self.cluster.as_deref() {
+    ) -> Withdrawn {
+        let withdrawn = record.configure(setup.clone(), executor);
+        match &self.cluster {
             Some(cluster) if setup.cluster => cluster.enrol(record, &setup, Some(change)),
             Some(cluster) => cluster.withdraw(record),
             None => {}
         }
-        let (schedules, now) = (setup.local_schedules(), self.clock().now());
-        table
-            .agenda
-            .replace(record.key, schedules, change, running, now);
-        self.rouse(table, now);
+        self.local.replace(record, setup.local_schedules(), change);
+        withdrawn
     }
 
-    /// The job's next fires, soonest first.
-    pub(super) fn upcoming(
-        &self,
-        table: &mut Table,
-        record: &Record,
-        count: usize,
-        now: Now,
-    ) -> Vec<Nanos> {
+    fn take_out(&self, jobs: &mut Jobs, record: &Record) -> Option<Withdrawn> {
+        jobs.entry(record)?;
+        jobs.unfinish(record);
+        jobs.by_name.remove(&record.name);
+        if jobs.by_name.capacity() > 8 * jobs.by_name.len() {
+            jobs.by_name.shrink_to(2 * jobs.by_name.len());
+        }
+        self.local.remove(record);
+        (self.cluster.iter()).for_each(|cluster| cluster.withdraw(record));
+        let withdrawn = record.remove();
+        if withdrawn.holds_name {
+            *jobs.lingering.entry(Arc::clone(&record.name)).or_default() += 1;
+        }
+        Some(withdrawn)
+    }
+
+    fn status_of(&self, record: &Record, fires: usize) -> JobStatus {
+        record.status(match self.cluster_of(record) {
+            Some(cluster) => cluster.upcoming(record, fires),
+            None => self.local.upcoming(record, fires),
+        })
+    }
+
+    fn has_one_shot_left(&self, record: &Record) -> bool {
         match self.cluster_of(record) {
-            Some(cluster) => cluster.upcoming(record, count),
-            None => table.agenda.upcoming(record.key, count, now),
+            Some(cluster) => cluster.has_one_shot_left(record),
+            None => self.local.has_one_shot_left(record),
         }
     }
 
-    /// `None` unless it is a cluster job.
-    pub(super) fn cluster_of(&self, record: &Record) -> Option<&Cluster> {
-        (self.cluster.as_deref()).filter(|_| record.state.lock().setup.cluster)
+    fn is_finished(&self, record: &Record) -> bool {
+        record.is_idle_one_shot() && !self.has_one_shot_left(record)
     }
 
-    /// Gives the job's closure and its queued run, for the caller to drop outside the lock.
-    #[must_use]
-    pub(super) fn remove(&self, table: &mut Table, record: &Record) -> Option<impl Sized + use<>> {
-        table.holds(record).then(|| {
-            table.agenda.remove(record.key);
-            table.names.remove(&record.name);
-            self.cluster.iter().for_each(|it| it.withdraw(record));
-            let mut state = record.state.lock();
-            state.removed = true;
-            (state.body.take(), state.queued.take())
-        })
+    fn cluster_of(&self, record: &Record) -> Option<&Cluster> {
+        self.cluster.as_deref().filter(|_| record.is_cluster())
+    }
+}
+
+impl Owner for Table {
+    fn rest(&self, record: &Record) {
+        self.local.rest(record);
+        if self.cluster_of(record).is_some() {
+            // Under the lock, so that it cannot come in the middle of an `enrol`.
+            let mut jobs = self.jobs.lock();
+            let cluster = jobs.entry(record).and(self.cluster.as_ref());
+            cluster.inspect(|cluster| cluster.rest(record));
+        }
+    }
+
+    fn finish(&self, record: &Record) -> Option<Body> {
+        let mut jobs = self.jobs.lock();
+        jobs.unfinish(record);
+        let key = jobs
+            .finished
+            .last_key_value()
+            .map_or(0, |(last, _)| last + 1);
+        let entry =
+            (jobs.entry(record)).filter(|it| it.declared.is_none() && self.is_finished(record))?;
+        entry.finished = Some(key);
+        let record = Arc::clone(&entry.record);
+        jobs.finished.insert(key, record);
+
+        let is_full = jobs.finished.len() > FINISHED_KEPT;
+        let oldest = Arc::clone(jobs.finished.values().next().filter(|_| is_full)?);
+        // If `run_now` has it running, it finishes anew.
+        jobs.unfinish(&oldest);
+        let withdrawn = self
+            .is_finished(&oldest)
+            .then(|| self.take_out(&mut jobs, &oldest));
+        drop(jobs);
+        withdrawn??.body.take()
+    }
+
+    fn free_name(&self, name: &str) {
+        let mut jobs = self.jobs.lock();
+        match jobs.lingering.get_mut(name) {
+            Some(count @ 2..) => return *count -= 1,
+            _ => jobs.lingering.remove(name),
+        };
+        let heir = jobs.by_name.get(name).map(|it| Arc::clone(&it.record));
+        drop(jobs);
+        heir.inspect(|heir| heir.succeed_namesake());
+    }
+
+    fn await_lease(&self, launch: Launch) {
+        match &self.cluster {
+            Some(cluster) => cluster.admit(launch),
+            None => launch.refuse(TaskErrorKind::NotRunning, "no store is configured"),
+        }
+    }
+
+    fn abandon_lease(&self, record: &Record, run: RunId) {
+        (self.cluster.iter()).for_each(|cluster| cluster.drop_unwanted(record, run));
     }
 }

@@ -1,6 +1,8 @@
 use std::num::NonZeroU64;
+use std::sync::Once;
 
-use chrono::{DateTime, Utc};
+use async_calendar::Zone;
+use chrono::{DateTime, FixedOffset, Utc};
 
 /// The occasion for one run of a job. A job gets it by taking it as a parameter.
 ///
@@ -9,24 +11,40 @@ use chrono::{DateTime, Utc};
 ///
 /// #[scheduled(cron = "@daily")]
 /// fn close_books(tick: Tick) {
-///     println!("closing {}", tick.scheduled_at().date_naive());
+///     println!("closing {}", tick.local().date_naive());
 /// }
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Tick {
     scheduled_at: DateTime<Utc>,
+    zone: Zone,
     missed: u64,
     token: Option<NonZeroU64>,
 }
 
 impl Tick {
-    /// A tick with nothing missed, for calling a job directly.
+    /// A tick in UTC with nothing missed, for calling a job directly.
     pub fn new(scheduled_at: DateTime<Utc>) -> Self {
         Self {
             scheduled_at,
+            zone: Zone::UTC,
             missed: 0,
             token: None,
         }
+    }
+
+    /// The same tick, of a schedule in `zone`.
+    ///
+    /// ```
+    /// use async_core::Tick;
+    ///
+    /// let tick = Tick::new("2027-01-04T16:30:00Z".parse()?).with_zone("Asia/Shanghai".parse()?);
+    /// assert_eq!(tick.local().to_rfc3339(), "2027-01-05T00:30:00+08:00");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[must_use]
+    pub fn with_zone(self, zone: Zone) -> Self {
+        Self { zone, ..self }
     }
 
     /// The same tick, standing in for `missed` earlier ones.
@@ -51,12 +69,23 @@ impl Tick {
         self.token.map(NonZeroU64::get)
     }
 
-    /// The instant that the schedule named, before any jitter or delay.
+    /// The instant that the schedule named, before any jitter or delay. Take a date or a time of
+    /// day from [`local`](Self::local) instead.
     ///
     /// A run that stands in for several ticks gets the latest. For
     /// [`Job::run_now`](crate::Job::run_now) it is the time of that call.
     pub fn scheduled_at(&self) -> DateTime<Utc> {
         self.scheduled_at
+    }
+
+    /// [`scheduled_at`](Self::scheduled_at), as the clocks of the schedule's zone show it.
+    pub fn local(&self) -> DateTime<FixedOffset> {
+        // Only cron needs the zone in order to fire, so start-up has checked no other job's.
+        if let Err(error) = self.zone.resolve() {
+            static WARNED: Once = Once::new();
+            WARNED.call_once(|| crate::log::error!("a tick's local time is UTC: {error}"));
+        }
+        self.zone.at(self.scheduled_at)
     }
 
     /// How many earlier ticks this run stands in for: those lost to a stall or a clock jump, and

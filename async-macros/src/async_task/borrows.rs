@@ -7,14 +7,14 @@ use syn::{GenericArgument, Lifetime, PathArguments, PathSegment, Type, TypeRefer
 
 use crate::types;
 
-pub(super) struct Borrow {
-    pub(super) tokens: TokenStream,
+pub(crate) struct Borrow {
+    pub(crate) tokens: TokenStream,
     /// Completes "write ...".
-    pub(super) instead: String,
+    pub(crate) instead: String,
 }
 
 /// The first part of `ty` that is visibly not `'static`.
-pub(super) fn find(ty: &Type) -> Option<Borrow> {
+pub(crate) fn find(ty: &Type) -> Option<Borrow> {
     let mut finder = Finder(None);
     finder.visit_type(ty);
     finder.0

@@ -1,7 +1,7 @@
 //! `#[async_task]`: makes a function submit its body to an executor and return a handle.
 
 mod block;
-mod borrows;
+pub(crate) mod borrows;
 mod bounds;
 mod expand;
 mod inputs;

@@ -2,12 +2,12 @@
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
-use syn::FnArg;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
+use syn::{FnArg, ReturnType};
 
 use super::parse::Job;
-use super::validate::Receiver;
+use super::validate::{Receiver, is_future};
 use crate::runtime::{self, generated_at, relocate};
 use crate::types;
 
@@ -30,7 +30,7 @@ pub(super) fn registration(job: &Job<'_>) -> TokenStream {
     let attributes = job.schedules.iter().map(|schedule| {
         let values = schedule.settings.iter().flat_map(|setting| &setting.values);
         let (keys, texts): (Vec<_>, Vec<_>) = values
-            .map(|(key, text)| (format_ident!("{key}"), text))
+            .map(|(key, text)| (format_ident!("{key:?}"), text))
             .unzip();
         quote!(&[#((#private::jobs::Key::#keys, #texts)),*])
     });
@@ -50,10 +50,21 @@ pub(super) fn registration(job: &Job<'_>) -> TokenStream {
     if job.block.is_some() {
         return quote!(#(#cfgs)* #[cfg(any(false #(, #conditions)*))] #submit);
     }
-    // An attribute cannot see that it is in an `impl` block, where the function's bare name is
-    // unknown. This name is unknown there too, so the compiler's message spells out the fix.
-    let hint = format_ident!("_{name}_needs_component_on_its_impl_block");
-    quote!(#(#cfgs)* const #hint: () = { const _: () = #hint; #submit };)
+    // An attribute cannot see that it is in an `impl` block. There the constant's bare name is
+    // unknown, so the pattern is a binding, and leaves the number with no type of its own.
+    let marker = format_ident!("_{name}_is_scheduled");
+    let (span, jobs) = (
+        generated_at(ident.span()),
+        relocate(quote!(#private::jobs), ident.span()),
+    );
+    let check = quote_spanned! {span=>
+        fn _check() {
+            let __number = 0;
+            if let #marker = __number {}
+            #jobs::stands_alone(__number);
+        }
+    };
+    quote!(#(#cfgs)* const #marker: u8 = { #check #submit 0 };)
 }
 
 fn cfgs(attrs: &[syn::Attribute]) -> impl Iterator<Item = &syn::Attribute> {
@@ -133,20 +144,26 @@ fn bind(job: &Job<'_>, callee: &TokenStream) -> TokenStream {
     let span = generated_at(sig.ident.span());
     let jobs = relocate(quote!(#private::jobs), sig.ident.span());
     let crossing = relocate(quote!(#private::Crossing), sig.ident.span());
-    let own_body = if sig.asyncness.is_some() {
-        let verdict = runtime.verdict(&quote!(#private::jobs::awaited_from(&__call)));
+    let verdict = runtime.verdict(&quote!(__probe));
+    let judge = quote_spanned! {span=>
+        #jobs::leaves((&__probe).leftover());
+        let __verdict = #verdict;
+    };
+    let returns_future = matches!(&sig.output, ReturnType::Type(_, output) if is_future(output));
+    let own_body = if sig.asyncness.is_some() || returns_future {
         let sendable = relocate(quote!(#private::sendable), sig.ident.span());
         quote_spanned! {span=>
             let __call = move |__tick| { #supply #sendable(async move { #crossing(#call.await).returned() }) };
-            let __verdict = #verdict;
+            let __probe = #jobs::awaited_from(&__call);
+            #judge
             #jobs::Body::asynchronous(__verdict, __call)
         }
     } else {
-        let verdict = runtime.verdict(&quote!(__shape.probe()));
         quote_spanned! {span=>
             let __call = move |__tick| { #supply #crossing(#call).returned() };
             let __shape = (&#jobs::returned_by(&__call)).shape();
-            let __verdict = #verdict;
+            let __probe = __shape.probe();
+            #judge
             __shape.body(__verdict, __call)
         }
     };

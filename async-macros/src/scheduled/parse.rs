@@ -1,17 +1,18 @@
 //! Reads all of a function's `#[scheduled]` attributes.
 
-use async_calendar::{Cron, Misfire, Overlap, Zone};
+use async_calendar::job::{DEFAULT_ATTEMPTS, DEFAULT_BACKOFF, Key, Options};
+use async_calendar::{display_duration, parse_duration};
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{format_ident, quote};
 use syn::spanned::Spanned;
-use syn::{Attribute, ItemImpl, Meta, Path, Result, parse_quote};
+use syn::{Attribute, Error, ItemImpl, Meta, Path, Result, parse_quote};
 
 use crate::errors::Errors;
 use crate::function::Function;
 use crate::options::{self, Entry, Spec};
-use crate::run_options::{self, EXECUTOR, RETRY, TIMEOUT};
+use crate::run_options::{EXECUTOR, RETRY, RETRY_OPTIONS, TIMEOUT};
 use crate::runtime::{CRATE, Runtime};
-use crate::text::{self, Sense};
+use crate::{text, value};
 
 const OPTIONS: &[Spec] = &[
     Spec::new("cron", r#"cron = "0 0 9 * * MON-FRI""#),
@@ -29,9 +30,6 @@ const OPTIONS: &[Spec] = &[
     RETRY,
     CRATE,
 ];
-
-/// An attribute has one of these at most.
-pub(super) const TRIGGERS: [&str; 3] = ["cron", "fixed_rate", "fixed_delay"];
 
 /// Replaces the options of an attribute that has been read. The attribute stays, and does nothing,
 /// so that the user's import of it is still used.
@@ -112,14 +110,18 @@ fn is_renamed(path: &Path, options: &TokenStream) -> bool {
 }
 
 pub(super) fn is_schedule(entry: &Entry) -> bool {
-    TRIGGERS.contains(&entry.spec.name) || entry.spec.name == "initial_delay"
+    is_trigger(entry) || entry.spec.name == "initial_delay"
+}
+
+pub(super) fn is_trigger(entry: &Entry) -> bool {
+    Key::named(entry.spec.name).is_some_and(Key::is_trigger)
 }
 
 /// One option, checked.
 pub(super) struct Setting {
     pub(super) entry: Entry,
-    /// The variants of the runtime's `Key`, each with the text that the runtime reads.
-    pub(super) values: Vec<(&'static str, String)>,
+    /// Each key with the text that the runtime reads.
+    pub(super) values: Vec<(Key, String)>,
 }
 
 pub(super) struct Schedule {
@@ -173,31 +175,16 @@ impl<'a> Job<'a> {
         job
     }
 
-    fn read(&mut self, entry: &Entry, errors: &mut Errors) -> Result<Vec<(&'static str, String)>> {
-        let value = match entry.spec.name {
-            "cron" => ("Cron", text::parsed::<Cron>(entry, Sense::Trigger)?),
-            "zone" => ("Zone", text::parsed::<Zone>(entry, Sense::Any)?),
-            "fixed_rate" => ("FixedRate", text::duration(entry, Sense::Period)?),
-            "fixed_delay" => ("FixedDelay", text::duration(entry, Sense::Period)?),
-            "initial_delay" => ("InitialDelay", text::duration(entry, Sense::Trigger)?),
-            "name" => ("Name", text::name(entry)?),
-            "overlap" => ("Overlap", text::parsed::<Overlap>(entry, Sense::Any)?),
-            "misfire" => ("Misfire", text::parsed::<Misfire>(entry, Sense::Any)?),
-            "jitter" => ("Jitter", text::duration(entry, Sense::Any)?),
-            "executor" => ("Executor", text::name(entry)?),
-            "timeout" => ("Timeout", text::duration(entry, Sense::Limit)?),
-            "cluster" => {
-                return Ok(Vec::from_iter(
-                    entry.flag()?.then(|| ("Cluster", String::new())),
-                ));
-            }
-            "retry" => return retry(entry, errors),
-            _ => {
+    fn read(&mut self, entry: &Entry, errors: &mut Errors) -> Result<Vec<(Key, String)>> {
+        Ok(match Key::named(entry.spec.name) {
+            Some(key @ Key::Cluster) => Vec::from_iter(entry.flag()?.then(|| (key, "true".into()))),
+            Some(key) => vec![(key, checked(key, entry)?)],
+            None if entry.spec.name == RETRY.name => retry(entry, errors)?,
+            None => {
                 self.own_runtime = Some(Runtime::parse(entry)?);
-                return Ok(Vec::new());
+                Vec::new()
             }
-        };
-        Ok(vec![value])
+        })
     }
 
     pub(super) fn runtime(&self) -> &Runtime {
@@ -214,31 +201,48 @@ impl<'a> Job<'a> {
     }
 }
 
-/// As for `#[async_task]`, but `backoff` may hold a placeholder.
-fn retry(entry: &Entry, errors: &mut Errors) -> Result<Vec<(&'static str, String)>> {
-    const BACKOFF: &[Spec] = &[Spec::new("backoff", r#"backoff = "1s""#)];
+/// The text of an option, checked as start-up will check it.
+fn checked(key: Key, entry: &Entry) -> Result<String> {
+    use Key::{Attempts, Backoff, FixedDelay, FixedRate, InitialDelay, Jitter, Timeout};
+    let check = |text: &str| Options::default().set(key, text);
+    let is_duration = [
+        FixedRate,
+        FixedDelay,
+        InitialDelay,
+        Jitter,
+        Timeout,
+        Backoff,
+    ]
+    .contains(&key);
+    let text = match value::string(entry) {
+        _ if key == Attempts => value::integer(entry)?.to_string(),
+        Err(_) if is_duration => display_duration(value::duration(entry)?).to_string(),
+        _ => {
+            return text::checked(entry, |text, is_default| {
+                // Here milliseconds go without quotes, so a quoted number has lost its unit.
+                if is_duration && !is_default && text.parse::<f64>().is_ok() {
+                    parse_duration(text)?;
+                }
+                check(text)
+            });
+        }
+    };
+    let written = entry.value()?;
+    check(&text).map_err(|error| Error::new_spanned(written, error))?;
+    Ok(text)
+}
 
-    let mut written = options::split_at_commas(entry.list()?);
-    let is_backoff =
-        |run: &Vec<TokenTree>| matches!(&run[0], TokenTree::Ident(key) if key == "backoff");
-    let backoff = written
-        .iter()
-        .position(is_backoff)
-        .map(|at| written.remove(at));
-    let backoff = options::parse(backoff.into_iter().flatten().collect(), BACKOFF, errors);
-    let rest = options::parse(quote!(retry(#(#(#written)*),*)), OPTIONS, errors);
-    let Some(retry) = rest
-        .first()
-        .and_then(|rest| run_options::retry(rest, errors))
-    else {
-        return Ok(Vec::new());
-    };
-    let backoff = match backoff.first() {
-        Some(backoff) => text::duration(backoff, Sense::Any)?,
-        None => text::exact(retry.backoff),
-    };
-    Ok(vec![
-        ("Attempts", retry.attempts.to_string()),
-        ("Backoff", backoff),
-    ])
+fn retry(entry: &Entry, errors: &mut Errors) -> Result<Vec<(Key, String)>> {
+    let given = options::parse(entry.list()?, RETRY_OPTIONS, errors);
+    let mut values = vec![
+        (Key::Attempts, DEFAULT_ATTEMPTS.to_string()),
+        (Key::Backoff, display_duration(DEFAULT_BACKOFF).to_string()),
+    ];
+    for (key, text) in &mut values {
+        let entry = given.iter().find(|entry| entry.spec.name == key.name());
+        if let Some(written) = entry.and_then(|entry| errors.check(checked(*key, entry))) {
+            *text = written;
+        }
+    }
+    Ok(values)
 }

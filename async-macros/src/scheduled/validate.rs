@@ -2,9 +2,10 @@
 
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
-use syn::{Error, FnArg, GenericParam, ReceiverKind, Type};
+use syn::{Error, FnArg, GenericParam, ReceiverKind, ReturnType, Type, TypeParamBound};
 
-use super::parse::{Job, Schedule, TRIGGERS, is_schedule};
+use super::parse::{Job, Schedule, is_schedule, is_trigger};
+use crate::async_task::borrows;
 use crate::errors::Errors;
 use crate::types;
 
@@ -47,21 +48,13 @@ fn schedule(schedule: &Schedule, errors: &mut Errors) {
         errors.check::<()>(Err(Error::new(schedule.span, problem)));
         return;
     }
-    let mut triggers = entries().filter(|entry| TRIGGERS.contains(&entry.spec.name));
+    let mut triggers = entries().filter(|entry| is_trigger(entry));
     let first = triggers
         .next()
         .map_or("initial_delay", |entry| entry.spec.name);
     for other in triggers {
         let name = other.spec.name;
         errors.at(other, format!("`{first}` and `{name}` are two schedules; keep one, or give each its own `#[scheduled]`"));
-    }
-    if let Some(zone) = entries().find(|entry| entry.spec.name == "zone")
-        && !entries().any(|entry| entry.spec.name == "cron")
-    {
-        errors.at(
-            zone,
-            format!("`zone` applies to `cron`, and has no effect on `{first}`; remove it"),
-        );
     }
 }
 
@@ -94,6 +87,17 @@ pub(super) fn signature(job: &Job<'_>, errors: &mut Errors) {
     if let syn::Safety::Unsafe(keyword) = &sig.safety {
         errors.at(keyword, "a job cannot be `unsafe`, because the scheduler upholds no condition; use an `unsafe` block inside");
     }
+    if let ReturnType::Type(_, output) = &sig.output {
+        if matches!(types::peel(output), Type::Never(_)) {
+            errors.at(output, "a run must end, or the shutdown waits for it; remove the `-> !`, and leave any loop when `async_core::is_shutting_down()`");
+        } else if let Some(borrow) = borrows::find(output).filter(|_| !is_future(output)) {
+            let fix = borrow.instead;
+            errors.at(
+                borrow.tokens,
+                format!("a job's result outlives its run, so it cannot borrow; write {fix}"),
+            );
+        }
+    }
     for input in &sig.inputs {
         match input {
             FnArg::Receiver(receiver) if Receiver::of(receiver).is_none() => errors.at(
@@ -106,6 +110,20 @@ pub(super) fn signature(job: &Job<'_>, errors: &mut Errors) {
             ),
             _ => {}
         }
+    }
+}
+
+/// Whether a type is written as a future, as `#[async_trait]` writes one. The generated code
+/// refuses any other that turns out to be one.
+pub(super) fn is_future(ty: &Type) -> bool {
+    let names_future = |text: String| text.ends_with("Future");
+    match types::peel(ty) {
+        Type::ImplTrait(opaque) => opaque.bounds.iter().any(|bound| {
+            matches!(bound, TypeParamBound::Trait(it)
+                if it.path.segments.last().is_some_and(|last| names_future(last.ident.to_string())))
+        }),
+        ty if types::is_named(ty, "Pin") => types::display(ty).contains("Future"),
+        ty => types::last_segment(ty).is_some_and(|last| names_future(last.ident.to_string())),
     }
 }
 

@@ -118,6 +118,7 @@ async fn a_queued_tick_is_withdrawn_by_a_pause_a_removal_or_a_shutdown() {
         let (app, kit) = start(&["slow"], "");
         let job = app.job("slow");
         job.run_now();
+        kit.gate.await_arrivals(1);
         app.advance(SECOND).await;
         withdraw(&job);
         assert_eq!(job.status().queued, job.status().next_fire().is_some());

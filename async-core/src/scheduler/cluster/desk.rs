@@ -8,8 +8,8 @@ use super::effects::Effect;
 use super::post::Post;
 use super::seat::{Replica, Step, Wants};
 use super::ticks::NEVER;
+use crate::scheduler::job::Launch;
 use crate::scheduler::rules::Calendar;
-use crate::scheduler::run::Launch;
 use crate::store::{Ask, Reply};
 use crate::time::{Nanos, Now, SECOND};
 

@@ -10,7 +10,7 @@ use tokio::time::{sleep, timeout};
 
 use super::Cluster;
 use crate::log;
-use crate::scheduler::Shared;
+use crate::scheduler::job::Context;
 use crate::store::{Ask, Reply, Server, describe};
 use crate::time::{Nanos, duration};
 
@@ -21,13 +21,13 @@ const LONGEST_NAP: Duration = Duration::from_secs(3600);
 impl Cluster {
     pub(super) async fn drive(
         self: Arc<Self>,
-        shared: Arc<Shared>,
+        context: Arc<Context>,
         mut server: Option<Box<dyn Server>>,
     ) {
         let mut is_outage = false;
         loop {
-            self.expire(&shared);
-            let sent = shared.clock().now();
+            self.expire(&context);
+            let sent = context.clock().now();
             let asks = self.desk.lock().gather(sent, true);
             if is_outage && !self.desk.lock().is_cut_off() {
                 is_outage = false;
@@ -36,17 +36,20 @@ impl Cluster {
             if asks.is_empty() {
                 self.exchanged.send_replace(());
                 let wake = self.desk.lock().next_wake();
-                _ = timeout(until(&shared, wake), self.bell.notified()).await;
+                _ = timeout(until(&context, wake), self.bell.notified()).await;
                 continue;
             }
             let reply = match &mut server {
-                Some(server) => self.guarding(&shared, self.ask(&mut **server, &asks)).await,
+                Some(server) => {
+                    self.guarding(&context, self.ask(&mut **server, &asks))
+                        .await
+                }
                 None => Ok(self
                     .memory
                     .lock()
-                    .exchange(&asks, shared.clock().now().wall)),
+                    .exchange(&asks, context.clock().now().wall)),
             };
-            let (received, has_failed) = (shared.clock().now().mono, reply.is_err());
+            let (received, has_failed) = (context.clock().now().mono, reply.is_err());
             let effects = match reply {
                 Ok(reply) => self.desk.lock().hear(&asks, reply, sent.mono, received),
                 Err(reason) => self.desk.lock().fail(&asks, &reason),
@@ -56,7 +59,7 @@ impl Cluster {
             if has_failed && self.desk.lock().is_cut_off() {
                 is_outage = true;
                 let pause = (self.lease / 10).min(SECOND);
-                self.guarding(&shared, sleep(pause)).await;
+                self.guarding(&context, sleep(pause)).await;
             }
             // The store in memory never makes this task wait, and signals share its thread.
             tokio::task::yield_now().await;
@@ -74,23 +77,23 @@ impl Cluster {
     }
 
     /// Awaits `work`, and meanwhile cancels each run whose lease is about to end.
-    async fn guarding<T>(&self, shared: &Shared, work: impl Future<Output = T>) -> T {
+    async fn guarding<T>(&self, context: &Context, work: impl Future<Output = T>) -> T {
         let mut work = pin!(work);
         loop {
-            let deadline = self.expire(shared);
-            if let Ok(done) = timeout(until(shared, deadline), &mut work).await {
+            let deadline = self.expire(context);
+            if let Ok(done) = timeout(until(context, deadline), &mut work).await {
                 return done;
             }
         }
     }
 
-    fn expire(&self, shared: &Shared) -> Nanos {
-        let (lost, next) = self.desk.lock().expire(shared.clock().now());
+    fn expire(&self, context: &Context) -> Nanos {
+        let (lost, next) = self.desk.lock().expire(context.clock().now());
         self.carry_out(lost);
         next
     }
 }
 
-fn until(shared: &Shared, mono: Nanos) -> Duration {
-    duration(mono - shared.clock().now().mono).min(LONGEST_NAP)
+fn until(context: &Context, mono: Nanos) -> Duration {
+    duration(mono - context.clock().now().mono).min(LONGEST_NAP)
 }

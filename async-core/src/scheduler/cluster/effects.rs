@@ -1,6 +1,6 @@
 //! Carries out what the store has decided, outside the desk's lock.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use tokio::sync::oneshot;
 
@@ -9,10 +9,9 @@ use super::seat::Claim;
 use super::ticks::Turn;
 use crate::executor::CallRef;
 use crate::log::one_line;
-use crate::scheduler::Tick;
-use crate::scheduler::record::Record;
-use crate::scheduler::run::{Launch, Run};
-use crate::task::{Failure, FailureKind, TaskErrorKind};
+use crate::scheduler::job::{Launch, Record};
+use crate::scheduler::tick::Tick;
+use crate::task::{Ending, Observer, TaskErrorKind};
 use crate::time::{Now, to_date};
 
 pub(super) enum Effect {
@@ -51,32 +50,30 @@ impl Cluster {
                 }
                 Effect::Skip(launch) => {
                     let reason = "its last run is still going, on another replica";
-                    refuse(launch, TaskErrorKind::Rejected, reason);
+                    launch.refuse(TaskErrorKind::Rejected, reason);
                 }
-                Effect::Passed(record, turn) => count(&record, &turn),
-                Effect::Saw(record, replica) => record.state.lock().history.last_replica = replica,
+                Effect::Passed(record, turn) => record.count(turn.skips, turn.misses),
+                Effect::Saw(record, replica) => record.saw_replica(replica),
                 Effect::Lost(record, canceller) => {
-                    // The run ends as cancelled, which is no failure when a user asks for it.
-                    record.state.lock().history.failures += 1;
                     // Cancelling may drop the user's future.
-                    let executors = &record.shared.executors;
+                    let executors = &record.context.executors;
                     let error = crate::TaskError::from(TaskErrorKind::Cancelled).expected();
                     executors
                         .offload(move || canceller.iter().for_each(|it| it.cancel(error.clone())));
                     let cause = "its run lost its lease, and was cancelled";
-                    report(&record, FailureKind::Cancelled, cause.into());
+                    record.fail(TaskErrorKind::Cancelled, cause.into());
                 }
                 Effect::CutShort(record, replica) => {
                     let cause = format!(
                         "its run on replica {} was cut short: the lease ran out, and that tick is not repeated",
                         one_line(&replica)
                     );
-                    report(&record, FailureKind::Cancelled, cause);
+                    record.fail(TaskErrorKind::Cancelled, cause);
                 }
                 Effect::Unreachable(record, reason) => {
                     let cause =
                         format!("it waits, because the cluster's store cannot be used: {reason}");
-                    report(&record, FailureKind::NotRunning, cause);
+                    record.fail(TaskErrorKind::NotRunning, cause);
                 }
             }
         }
@@ -112,57 +109,50 @@ impl Cluster {
             return None;
         };
         let ended = (self.is_virtual && claim.turn.is_some()).then(|| launch.watch());
-        if let Some(canceller) = launch.go_claimed(run, token) {
+        let observer = Arc::new(Claimed {
+            cluster: self.this.clone(),
+            record: Arc::clone(record),
+            claim: run,
+        });
+        if let Some(canceller) = launch.submit_claimed(1, token, observer) {
             drop(self.edit(record, |post| post.started(run, canceller)));
         }
         ended
     }
 }
 
+/// Follows the run that a claim has started.
+struct Claimed {
+    cluster: Weak<Cluster>,
+    record: Arc<Record>,
+    claim: i64,
+}
+
+impl Observer for Claimed {
+    fn started(&self, _attempt: u32) {}
+
+    fn resolved(&self, _ending: &Ending) {}
+
+    fn ended(&self) {
+        if let Some(cluster) = self.cluster.upgrade() {
+            cluster.release(&self.record, self.claim);
+        }
+    }
+}
+
 /// `None` if the job was paused or removed while the claim was on its way.
 fn scheduled(record: &Arc<Record>, turn: &Turn, now: Now) -> Option<Launch> {
-    let mut state = record.state.lock();
-    let queued = match state.setup.overlap {
+    let queued = match record.setup().overlap {
         async_calendar::Overlap::Skip => 0,
         _ => turn.skips,
     };
     let tick = Tick::new(to_date(turn.tick)).with_missed(turn.misses + queued);
-    let due = turn.due - now.wall + now.mono;
-    let run = (!state.paused).then(|| Run::new(Arc::clone(record), tick, due, true))?;
-    let launch = Launch::new(run, &mut state)?;
-    drop(state);
-    count(record, turn);
+    let launch = record.claimed(tick, turn.due - now.wall + now.mono)?;
+    record.count(turn.skips, turn.misses);
     Some(launch)
-}
-
-fn count(record: &Record, turn: &Turn) {
-    let (skips, misses) = (turn.skips, turn.misses);
-    let mut state = record.state.lock();
-    state.history.skips += skips;
-    state.history.misses += misses;
-    drop(state);
-    if skips > 0 {
-        record.warn_overdue(format_args!("its last run outlasted {skips} tick(s)"));
-    } else if misses > 0 {
-        record.warn_overdue(format_args!("no replica was in time for {misses} tick(s)"));
-    }
-}
-
-fn report(record: &Record, kind: FailureKind, cause: String) {
-    let executor = record.state.lock().executor.clone();
-    let failure = Failure::new(&record.name, executor.name(), kind, cause);
-    let executors = Arc::clone(&record.shared.executors);
-    (record.shared.executors).offload(move || executors.report(failure));
-}
-
-/// Ends a `run_now` that gets no lease. A handle's callback is user code.
-pub(super) fn refuse(launch: Launch, kind: TaskErrorKind, reason: &'static str) {
-    let executors = Arc::clone(&launch.record().shared.executors);
-    executors.offload(move || launch.refuse(kind, reason));
 }
 
 pub(super) fn refuse_as_stopping(launch: Launch) {
     let reason = "its replica is stopping or the job has gone, so it takes no lease";
-    report(launch.record(), FailureKind::NotRunning, reason.into());
-    refuse(launch, TaskErrorKind::NotRunning, reason);
+    launch.refuse(TaskErrorKind::NotRunning, reason);
 }

@@ -18,7 +18,7 @@ mod tests;
 mod ticks;
 
 use std::ops::ControlFlow::{self, Break, Continue};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use async_calendar::Overlap;
@@ -28,11 +28,8 @@ use self::desk::Desk;
 use self::effects::Effect;
 use self::seat::Replica;
 pub(super) use self::settings::{NO_TABLE, Terms, fault_in_name};
-use super::Shared;
-use super::agenda::Change;
-use super::record::Record;
-use super::run::{Launch, Run};
-use super::wanted::Setup;
+use super::job::{Context, Launch, Record, RunId};
+use super::spec::{Change, Setup};
 use crate::store::{Memory, Server};
 use crate::sync::Mutex;
 use crate::task::{TaskErrorKind, block_until};
@@ -52,19 +49,22 @@ pub(super) struct Cluster {
     bell: Notify,
     /// Changes after each exchange.
     exchanged: watch::Sender<()>,
+    /// For a run to tell of its end.
+    this: Weak<Self>,
     /// Held from the last look at `stopped` until the run is submitted.
     launching: Mutex<()>,
 }
 
 impl Cluster {
-    pub(super) fn new(terms: &Terms, is_virtual: bool) -> Self {
+    pub(super) fn new(terms: &Terms, is_virtual: bool) -> Arc<Self> {
         let lease = nanos(terms.lease);
         let replica = Replica {
             name: settings::replica_name(),
             lease,
             refresh: if is_virtual { ticks::NEVER } else { lease },
         };
-        Self {
+        Arc::new_cyclic(|this| Self {
+            this: this.clone(),
             desk: Mutex::new(Desk::new(replica)),
             memory: Mutex::default(),
             is_virtual,
@@ -72,22 +72,20 @@ impl Cluster {
             bell: Notify::new(),
             exchanged: watch::Sender::new(()),
             launching: Mutex::default(),
-        }
+        })
     }
 
-    pub(super) fn start(self: &Arc<Self>, shared: &Arc<Shared>, server: Option<Box<dyn Server>>) {
+    pub(super) fn start(self: &Arc<Self>, context: &Arc<Context>, server: Option<Box<dyn Server>>) {
         if !self.is_virtual {
-            let driver = Arc::clone(self).drive(Arc::clone(shared), server);
-            shared.executors.service().spawn(driver);
+            let driver = Arc::clone(self).drive(Arc::clone(context), server);
+            context.executors.service().spawn(driver);
         }
     }
 
     /// Takes a job on, or gives it new settings. `change` is `None` for a job that is new.
     pub(super) fn enrol(&self, record: &Arc<Record>, setup: &Setup, change: Option<Change>) {
-        let now = record.shared.clock().now();
-        let state = record.state.lock();
-        let (paused, holds_delay) = (state.paused, state.holds_delay);
-        drop(state);
+        let now = record.context.clock().now();
+        let (paused, holds_delay) = (record.is_paused(), record.holds_delay());
         let mut desk = self.desk.lock();
         let post = desk.post(&record.name);
         post.enrol(record, setup, change, paused, now.mono);
@@ -105,12 +103,12 @@ impl Cluster {
         let waiting = self.edit(record, post::Post::withdraw);
         let reason = "the job was removed, or is no longer a cluster job";
         for launch in waiting.into_iter().flatten() {
-            effects::refuse(launch, TaskErrorKind::Cancelled, reason);
+            launch.refuse(TaskErrorKind::Cancelled, reason);
         }
     }
 
     pub(super) fn set_paused(&self, record: &Record, paused: bool) {
-        let now = record.shared.clock().now();
+        let now = record.context.clock().now();
         self.edit(record, |post| post.set_paused(paused, now.mono));
     }
 
@@ -120,26 +118,33 @@ impl Cluster {
         let refused = self.desk.lock().admit(launch);
         match refused {
             Some(launch) => effects::refuse_as_stopping(launch),
-            None => self.attend(&record.shared),
+            None => self.attend(&record.context),
         }
     }
 
     /// Gives a `run_now` that still waits for the lease no run, if nobody wants it any more.
-    pub(super) fn drop_unwanted(&self, record: &Record, run: &Arc<Run>) {
+    pub(super) fn drop_unwanted(&self, record: &Record, run: RunId) {
         if let Some(launch) = self.edit(record, |post| post.unqueue(run)).flatten() {
-            effects::refuse(launch, TaskErrorKind::Cancelled, "its handle was cancelled");
+            launch.refuse(TaskErrorKind::Cancelled, "its handle was cancelled");
         }
     }
 
     /// The run that `claim` started has truly ended.
-    pub(super) fn release(&self, record: &Record, claim: i64) {
+    fn release(&self, record: &Record, claim: i64) {
         drop(self.edit(record, |post| post.end(claim)));
-        self.attend(&record.shared);
+        self.attend(&record.context);
+    }
+
+    /// Whether the job has a one-shot that no replica has run, paused or not.
+    pub(super) fn has_one_shot_left(&self, record: &Record) -> bool {
+        let now = record.context.clock().now();
+        let left = self.edit(record, |post| post.has_one_shot_left(&record.name, now));
+        left == Some(true)
     }
 
     /// The job's next fires on the store's clock, in order.
     pub(super) fn upcoming(&self, record: &Record, count: usize) -> Vec<Nanos> {
-        let now = record.shared.clock().now();
+        let now = record.context.clock().now();
         self.desk.lock().upcoming(&record.name, count, now)
     }
 
@@ -169,9 +174,9 @@ impl Cluster {
     }
 
     /// Sees that a change gets to the store.
-    fn attend(&self, shared: &Shared) {
+    fn attend(&self, context: &Context) {
         if self.is_virtual {
-            while let Continue(effects) = self.exchange_here(shared, false) {
+            while let Continue(effects) = self.exchange_here(context, false) {
                 self.carry_out(effects);
             }
         } else {
@@ -181,9 +186,9 @@ impl Cluster {
 
     /// Runs what is due on the virtual clock, one run after another, and gives the monotonic time
     /// of the next thing to do.
-    pub(super) async fn catch_up(&self, shared: &Shared) -> Nanos {
+    pub(super) async fn catch_up(&self, context: &Context) -> Nanos {
         loop {
-            let effects = match self.exchange_here(shared, true) {
+            let effects = match self.exchange_here(context, true) {
                 Continue(effects) => effects,
                 Break(wake) => return wake,
             };
@@ -196,9 +201,9 @@ impl Cluster {
     }
 
     /// Breaks with the next wake if there is nothing to ask.
-    fn exchange_here(&self, shared: &Shared, ticks: bool) -> ControlFlow<Nanos, Vec<Effect>> {
+    fn exchange_here(&self, context: &Context, ticks: bool) -> ControlFlow<Nanos, Vec<Effect>> {
         let mut desk = self.desk.lock();
-        let now = shared.clock().now();
+        let now = context.clock().now();
         desk.follow(now);
         let asks = desk.gather(now, ticks);
         if asks.is_empty() {

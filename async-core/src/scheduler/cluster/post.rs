@@ -10,11 +10,9 @@ use super::effects::Effect;
 use super::seat::{Event, Replica, Seat, Step, Wants};
 use super::ticks::{Rules, first_row};
 use crate::executor::CallRef;
-use crate::scheduler::agenda::Change;
-use crate::scheduler::record::Record;
+use crate::scheduler::job::{Launch, Record, RunId};
 use crate::scheduler::rules::{Calendar, Schedule};
-use crate::scheduler::run::{Launch, Run};
-use crate::scheduler::wanted::Setup;
+use crate::scheduler::spec::{Change, Setup};
 use crate::store::{Answer, Stored};
 use crate::time::{Nanos, Now};
 
@@ -98,10 +96,13 @@ impl Post {
     ) {
         let timing = &mut self.timing;
         let is_new = self.record.is_none() || timing.schedules.is_empty();
-        if is_new || change == Some(Change::Rescheduled) {
+        let is_kept = |new: &Schedule| timing.schedules.iter().any(|old| new.has_ticks_of(old));
+        let is_same = setup.schedules.iter().all(is_kept);
+        let has_one_shot = setup.schedules.iter().any(Schedule::is_one_shot);
+        if is_new || (change == Some(Change::Rescheduled) && (has_one_shot || !is_same)) {
             timing.origin = Moment::Local(mono);
         }
-        if change.is_some() && timing.schedules != setup.schedules {
+        if change.is_some() && !is_same {
             timing.floor = Moment::Local(mono);
         }
         (timing.schedules, timing.overlap) = (setup.schedules.clone(), setup.overlap);
@@ -137,8 +138,8 @@ impl Post {
         None
     }
 
-    pub(super) fn unqueue(&mut self, run: &Arc<Run>) -> Option<Launch> {
-        let place = self.waiting.iter().position(|launch| launch.is_of(run))?;
+    pub(super) fn unqueue(&mut self, run: RunId) -> Option<Launch> {
+        let place = self.waiting.iter().position(|launch| launch.id() == run)?;
         self.waiting.remove(place)
     }
 
@@ -197,14 +198,27 @@ impl Post {
         }
         let mut rules = self.timing.rules(name, now);
         rules.floor = rules.floor.max(now.wall);
-        let stored = self.seat.stored().cloned().unwrap_or_else(|| Stored {
-            row: first_row(rules.origin),
-            ..Stored::default()
-        });
-        let mut fires = rules.upcoming(&stored, count, calendar);
+        let mut fires = rules.upcoming(&self.stored(rules), count, calendar);
         fires.sort_unstable();
         fires.truncate(count);
         fires
+    }
+
+    pub(super) fn has_one_shot_left(&self, name: &str, now: Now) -> bool {
+        let rules = self.timing.rules(name, now);
+        let is_left = |schedules| {
+            let (rules, mut calendar) = (Rules { schedules, ..rules }, Calendar::default());
+            !(rules.upcoming(&self.stored(rules), 1, &mut calendar)).is_empty()
+        };
+        (rules.schedules.chunks(1)).any(|one| one[0].is_one_shot() && is_left(one))
+    }
+
+    /// The row, or what it will be once it is made.
+    fn stored(&self, rules: Rules<'_>) -> Stored {
+        self.seat.stored().cloned().unwrap_or_else(|| Stored {
+            row: first_row(rules.origin),
+            ..Stored::default()
+        })
     }
 
     pub(super) fn hear(

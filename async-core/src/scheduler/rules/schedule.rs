@@ -26,6 +26,16 @@ impl Schedule {
     pub(in crate::scheduler) fn follows_wall_clock(&self) -> bool {
         matches!(self.cadence, Cadence::Cron(_))
     }
+
+    pub(in crate::scheduler) fn is_one_shot(&self) -> bool {
+        self.cadence == Cadence::Once
+    }
+
+    /// Whether a change from `other` leaves every tick where it was.
+    pub(in crate::scheduler) fn has_ticks_of(&self, other: &Self) -> bool {
+        (&self.cadence, self.initial_delay) == (&other.cadence, other.initial_delay)
+            && (self.zone == other.zone || !self.follows_wall_clock())
+    }
 }
 
 impl fmt::Display for Schedule {

@@ -1,17 +1,17 @@
 use std::fmt::Display;
 use std::time::Duration;
 
-use async_calendar::{Misfire, Overlap, ParseError};
+use async_calendar::job::{Key, Options};
+use async_calendar::{MAX_DURATION, Misfire, Overlap, ParseError, display_duration};
 
-use super::rules::Cadence;
-use super::wanted::{Draft, Wanted};
-use super::{ScheduleError, ScheduleErrorKind};
-use crate::task::Retry;
+use super::setup::Spec;
+use crate::scheduler::error::{ScheduleError, ScheduleErrorKind};
 
 /// When and how a job runs: the options of `#[scheduled]`, chosen at run time.
 ///
 /// A bad value is reported by [`App::schedule`](crate::App::schedule) or
-/// [`Job::reschedule`](crate::Job::reschedule).
+/// [`Job::reschedule`](crate::Job::reschedule). A duration is at most 100 years, for which
+/// `Duration::MAX` may stand.
 ///
 /// ```
 /// use std::time::Duration;
@@ -27,122 +27,124 @@ use crate::task::Retry;
 /// ```
 #[derive(Clone, Debug)]
 #[must_use]
-pub struct Trigger(Result<Wanted, ParseError>);
+pub struct Trigger(Result<Spec, ParseError>);
 
 impl Trigger {
     /// Fires on a cron expression, given as text or as a [`Cron`](crate::Cron). The text `"-"`
     /// gives [`Trigger::never`].
     pub fn cron(expression: impl Display) -> Self {
-        match expression.to_string().trim() {
-            async_calendar::DISABLED => Self::never(),
-            text => text.parse().map_or_else(
-                |error| Self(Err(error)),
-                |cron| Self::new(Cadence::Cron(cron)),
-            ),
-        }
+        Self::new().set(Key::Cron, expression)
     }
 
     /// Fires at once, and then each `period`, from start to start.
     pub fn fixed_rate(period: Duration) -> Self {
-        Self::new(Cadence::Rate(period))
+        Self::new().span(Key::FixedRate, period)
     }
 
     /// Fires at once, and then `delay` after the end of each run.
     pub fn fixed_delay(delay: Duration) -> Self {
-        Self::new(Cadence::Delay(delay))
+        Self::new().span(Key::FixedDelay, delay)
     }
 
-    /// Fires one time, after `delay`. The job stays until it is removed.
+    /// Fires one time, after `delay`. The job stays until it is removed, or until 1,000 later
+    /// one-shots have finished.
     pub fn once(delay: Duration) -> Self {
-        Self::new(Cadence::Once).initial_delay(delay)
+        Self::new().initial_delay(delay)
     }
 
     /// Never fires: the job runs only through [`Job::run_now`](crate::Job::run_now).
     pub fn never() -> Self {
-        Self(Ok(Wanted::default()))
+        Self(Ok(Spec::default()))
     }
 
     /// Fires on `other` too, as a repeated attribute does. Each keeps its own zone, initial delay,
     /// jitter and misfire rule. Where both set another option, `other` wins.
     pub fn and(self, other: Self) -> Self {
-        Self(self.0.and_then(|mut wanted| {
+        Self(self.0.and_then(|mut spec| {
             let other = other.0?;
-            wanted.drafts.extend(other.drafts);
-            wanted.options = other.options.over(&wanted.options);
-            Ok(wanted)
+            spec.schedules.extend(other.schedules);
+            spec.options = other.options.over(&spec.options);
+            Ok(spec)
         }))
     }
 
-    /// The zone of the cron expression: an IANA name, `"UTC"` or an offset such as `"+08:00"`.
+    /// The zone of the cron expression and of [`Tick::local`](crate::Tick::local): an IANA name,
+    /// `"UTC"` or an offset such as `"+08:00"`.
     pub fn zone(self, zone: impl Display) -> Self {
-        match zone.to_string().parse() {
-            Ok(zone) => self.each(|draft| draft.zone = Some(zone)),
-            Err(error) => Self(self.0.and(Err(error))),
-        }
+        self.set(Key::Zone, zone)
     }
 
     /// No run starts before this much time has passed.
     pub fn initial_delay(self, delay: Duration) -> Self {
-        self.each(|draft| draft.initial_delay = Some(delay))
+        self.span(Key::InitialDelay, delay)
     }
 
     /// Delays each run by a random time, up to `limit`.
     pub fn jitter(self, limit: Duration) -> Self {
-        self.each(|draft| draft.jitter = Some(limit))
+        self.span(Key::Jitter, limit)
     }
 
     /// What happens to the ticks that a stall or a clock jump passed over.
     pub fn misfire(self, rule: Misfire) -> Self {
-        self.each(|draft| draft.misfire = Some(rule))
+        self.set(Key::Misfire, rule)
     }
 
     /// What happens when the last run is still going.
     pub fn overlap(self, rule: Overlap) -> Self {
-        self.with(|wanted| wanted.options.overlap = Some(rule))
+        self.set(Key::Overlap, rule)
     }
 
     /// Runs each tick once across all the replicas that share the `[cluster]` table's store. The
     /// job's name is its key there.
     pub fn cluster(self) -> Self {
-        self.with(|wanted| wanted.options.cluster = true)
+        self.set(Key::Cluster, true)
     }
 
     /// The executor that runs the job.
     pub fn executor(self, name: impl Into<String>) -> Self {
-        self.with(|wanted| wanted.options.executor = Some(name.into()))
+        self.set(Key::Executor, name.into())
     }
 
     /// The limit on a run, counted from its start, over all attempts.
     pub fn timeout(self, limit: Duration) -> Self {
-        self.with(|wanted| wanted.options.timeout = Some(limit))
+        self.span(Key::Timeout, limit)
     }
 
     /// Tries a run that returns `Err` again after `backoff`. `attempts` includes the first.
     pub fn retry(self, attempts: u32, backoff: Duration) -> Self {
-        self.with(|wanted| wanted.options.retry = Some(Retry::new(attempts, backoff)))
+        self.set(Key::Attempts, attempts)
+            .span(Key::Backoff, backoff)
     }
 
-    pub(super) fn into_wanted(self, job: &str) -> Result<Wanted, ScheduleError> {
-        let invalid =
-            |reason: &dyn Display| ScheduleError::new(ScheduleErrorKind::Invalid, job, reason);
-        let wanted = self.0.map_err(|error| invalid(&error))?;
-        wanted
-            .fault()
-            .map_or(Ok(wanted), |fault| Err(invalid(&fault)))
+    pub(in crate::scheduler) fn into_spec(self, job: &str) -> Result<Spec, ScheduleError> {
+        (self.0).map_err(|error| ScheduleError::new(ScheduleErrorKind::Invalid, job, error))
     }
 
-    fn new(cadence: Cadence) -> Self {
-        Self::never().with(|wanted| wanted.drafts.push(Draft::new(cadence)))
+    /// Has one schedule.
+    fn new() -> Self {
+        Self(Ok(Spec {
+            schedules: vec![Options::default()],
+            ..Spec::default()
+        }))
     }
 
-    fn each(self, change: impl FnMut(&mut Draft)) -> Self {
-        self.with(|wanted| wanted.drafts.iter_mut().for_each(change))
-    }
-
-    fn with(mut self, change: impl FnOnce(&mut Wanted)) -> Self {
-        if let Ok(wanted) = &mut self.0 {
-            change(wanted);
+    fn span(self, key: Key, span: Duration) -> Self {
+        match span {
+            Duration::MAX => self.set(key, display_duration(MAX_DURATION)),
+            _ => self.set(key, display_duration(span)),
         }
-        self
+    }
+
+    fn set(self, key: Key, value: impl Display) -> Self {
+        Self(self.0.and_then(|mut spec| {
+            let text = value.to_string();
+            if !key.is_trigger() {
+                spec.options.set(key, &text)?;
+            }
+            for schedule in spec.schedules.iter_mut().filter(|_| key.is_of_schedule()) {
+                schedule.set(key, &text)?;
+            }
+            Ok(spec)
+        }))
     }
 }

@@ -1,21 +1,24 @@
 //! The closures that can be scheduled at run time.
 
 use std::fmt::Display;
-use std::ops::Deref;
-use std::thread;
 
 use super::body::Body;
-use super::{Tick, timer};
 use crate::never::Never;
+use crate::scheduler::tick::Tick;
 use crate::task::verdict::{ByDisplay, NeverFails, Verdict};
 
 /// What a scheduled closure returns: `()`, or a `Result` whose `Err` is reported as a failure.
 pub trait JobOutput: Sized + Send + 'static {
     #[doc(hidden)]
+    type Value;
+
+    #[doc(hidden)]
     fn verdict() -> impl Verdict<Self>;
 }
 
 impl JobOutput for () {
+    type Value = ();
+
     fn verdict() -> impl Verdict<Self> {
         NeverFails
     }
@@ -23,6 +26,8 @@ impl JobOutput for () {
 
 #[doc(hidden)]
 impl JobOutput for Never {
+    type Value = ();
+
     fn verdict() -> impl Verdict<Self> {
         NeverFails
     }
@@ -33,13 +38,16 @@ where
     T: Send + 'static,
     E: Display + Send + 'static,
 {
+    type Value = T;
+
     fn verdict() -> impl Verdict<Self> {
         ByDisplay
     }
 }
 
 /// A closure for [`App::schedule`](crate::App::schedule): plain or async, with no parameter or
-/// with a [`Tick`], and returning a [`JobOutput`].
+/// with a [`Tick`], and returning a [`JobOutput`]. One that returns a future or a
+/// [`TaskHandle`](crate::TaskHandle) counts as async, and its run lasts until that has ended.
 ///
 /// An async closure is cloned for each run, so what it captures must be `Clone`. The compiler
 /// infers `Shape`.
@@ -55,31 +63,30 @@ pub trait JobFn<Shape>: Send + Sync + 'static {
 
 macro_rules! job_fn {
     ($pattern:pat => $($tick:ident: $type:ty)?) => {
-        impl<F, R> JobFn<fn($($type)?)> for F
+        impl<F, R, Which> JobFn<(fn($($type)?), Which)> for F
         where
             F: Fn($($type)?) -> R + Send + Sync + 'static,
-            R: JobOutput,
+            R: JobOutput<Value: AwaitTheFutureInsideTheJob<Which>>,
         {
             fn into_body(self) -> Body {
-                let call = OffTimer(Some(self));
-                Body::blocking(R::verdict(), move |$pattern| (*call)($($tick)?))
+                Body::blocking(R::verdict(), move |$pattern| self($($tick)?))
             }
         }
 
         // Only a consumed closure gives a future that can be shown to be `Send`. `AsyncFn` keeps
         // out those that would change their clone's state, and lose the change.
-        impl<F, Fut> JobFn<(Fut, fn($($type)?))> for F
+        impl<F, Fut, Which> JobFn<(Fut, fn($($type)?), Which)> for F
         where
             F: FnOnce($($type)?) -> Fut + AsyncFn($($type)?) -> Fut::Output,
             F: Clone + Send + Sync + 'static,
-            Fut: Future<Output: JobOutput> + Send + 'static,
+            Fut: Future<Output: JobOutput<Value: AwaitTheFutureInsideTheJob<Which>>>,
+            Fut: Send + 'static,
         {
             fn into_body(self) -> Body {
                 fn consume<Fut>(call: impl FnOnce($($type)?) -> Fut, $pattern: Tick) -> Fut {
                     call($($tick)?)
                 }
-                let call = OffTimer(Some(self));
-                Body::asynchronous(Fut::Output::verdict(), move |tick| consume(F::clone(&call), tick))
+                Body::asynchronous(Fut::Output::verdict(), move |tick| consume(self.clone(), tick))
             }
         }
     };
@@ -88,24 +95,10 @@ macro_rules! job_fn {
 job_fn!(_ =>);
 job_fn!(tick => tick: Tick);
 
-/// A user's closure. If its job is removed just as a full executor refuses a run, the timer is
-/// its last owner, and must not run its `Drop`.
-struct OffTimer<F: Send + 'static>(Option<F>);
+/// Every type has this once, and a future has it twice. So a closure whose `Ok` holds a future,
+/// which nothing would await, leaves `Which` ambiguous and does not compile.
+pub trait AwaitTheFutureInsideTheJob<Which> {}
 
-impl<F: Send + 'static> Deref for OffTimer<F> {
-    type Target = F;
+impl<T> AwaitTheFutureInsideTheJob<()> for T {}
 
-    fn deref(&self) -> &F {
-        self.0.as_ref().expect("only `drop` takes the closure")
-    }
-}
-
-impl<F: Send + 'static> Drop for OffTimer<F> {
-    fn drop(&mut self) {
-        if timer::is_this_thread() {
-            let closure = self.0.take();
-            // Without a thread it drops here after all, which beats a leak.
-            let _ = thread::Builder::new().spawn(move || drop(closure));
-        }
-    }
-}
+impl<T: IntoFuture> AwaitTheFutureInsideTheJob<u8> for T {}

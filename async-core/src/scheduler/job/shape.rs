@@ -1,94 +1,15 @@
-//! What a job runs: a function with its parameters bound, and its types erased.
+//! Tells, from the type that an annotated function returns, how to run it.
+//!
+//! As for a verdict, generated code calls a method on a borrowed `Probe`, and method lookup finds
+//! the most specific impl.
 
 use std::any::Any;
-use std::fmt;
 use std::marker::PhantomData;
-use std::sync::Arc;
 
-use super::Tick;
-use crate::executor::NewCall;
+use super::body::Body;
+use crate::scheduler::tick::Tick;
 use crate::task::verdict::{Probe, Verdict};
 use crate::task::{TaskError, TaskHandle};
-
-/// Makes the call of one run, and runs none of the job's code itself.
-#[derive(Clone)]
-pub struct Body(Arc<dyn Submit>);
-
-impl Body {
-    /// For a plain function.
-    pub fn blocking<R: Send + 'static>(
-        verdict: impl Verdict<R>,
-        call: impl Fn(Tick) -> R + Send + Sync + 'static,
-    ) -> Self {
-        Self(Arc::new(Blocking(verdict, call)))
-    }
-
-    /// For an `async fn`.
-    pub fn asynchronous<Fut>(
-        verdict: impl Verdict<Fut::Output>,
-        call: impl Fn(Tick) -> Fut + Send + Sync + 'static,
-    ) -> Self
-    where
-        Fut: Future<Output: Send + 'static> + Send + 'static,
-    {
-        Self(Arc::new(Asynchronous(verdict, call)))
-    }
-
-    /// For an `#[async_task]`, which submits itself.
-    pub fn stacked<R: 'static>(
-        call: impl Fn(Tick) -> TaskHandle<R> + Send + Sync + 'static,
-    ) -> Self {
-        Self(Arc::new(Stacked(call)))
-    }
-
-    pub(super) fn call(self, tick: Tick) -> Result<NewCall, TaskError> {
-        self.0.submit(tick)
-    }
-}
-
-impl fmt::Debug for Body {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Body")
-    }
-}
-
-trait Submit: Send + Sync {
-    fn submit(self: Arc<Self>, tick: Tick) -> Result<NewCall, TaskError>;
-}
-
-struct Blocking<V, F>(V, F);
-
-impl<V, F, R> Submit for Blocking<V, F>
-where
-    V: Verdict<R>,
-    F: Fn(Tick) -> R + Send + Sync + 'static,
-    R: Send + 'static,
-{
-    fn submit(self: Arc<Self>, tick: Tick) -> Result<NewCall, TaskError> {
-        Ok(NewCall::blocking(self.0, move || (self.1)(tick)))
-    }
-}
-
-struct Asynchronous<V, F>(V, F);
-
-impl<V, F, Fut> Submit for Asynchronous<V, F>
-where
-    V: Verdict<Fut::Output>,
-    F: Fn(Tick) -> Fut + Send + Sync + 'static,
-    Fut: Future<Output: Send + 'static> + Send + 'static,
-{
-    fn submit(self: Arc<Self>, tick: Tick) -> Result<NewCall, TaskError> {
-        Ok(NewCall::asynchronous(self.0, move || (self.1)(tick)))
-    }
-}
-
-struct Stacked<F>(F);
-
-impl<R: 'static, F: Fn(Tick) -> TaskHandle<R> + Send + Sync> Submit for Stacked<F> {
-    fn submit(self: Arc<Self>, tick: Tick) -> Result<NewCall, TaskError> {
-        NewCall::returned_by(|| (self.0)(tick))
-    }
-}
 
 /// The probe for what `call` returns.
 pub fn returned_by<R>(_call: &impl Fn(Tick) -> R) -> Probe<R> {
@@ -210,3 +131,65 @@ impl<R> RunsItself for Value<R> {}
 
 /// Refuses `executor`, `timeout` and `retry` on a stacked function.
 pub fn runs_itself(_shape: impl RunsItself) {}
+
+/// A result with a future in it, as `(&probe).leftover()` finds.
+#[derive(Debug)]
+pub struct Unawaited;
+
+macro_rules! unawaited {
+    ($($via:ident<$($other:ident)?> for $type:ty;)+) => {$(
+        /// Chosen for a result that would be dropped without having run.
+        pub trait $via {
+            /// What the run leaves undone.
+            fn leftover(&self) -> Unawaited {
+                Unawaited
+            }
+        }
+
+        impl<F: IntoFuture, $($other)?> $via for Probe<$type> {}
+    )+};
+}
+
+unawaited! {
+    ViaFuture<> for F;
+    ViaOk<E> for Result<F, E>;
+    ViaSome<> for Option<F>;
+}
+
+/// Chosen for any other result.
+pub trait ViaFinished {
+    /// Nothing.
+    fn leftover(&self) {}
+}
+
+impl<R> ViaFinished for &Probe<R> {}
+
+/// What a job may leave undone.
+#[diagnostic::on_unimplemented(
+    message = "this job returns a future, which nothing would await",
+    label = "make this an `async fn`, and `.await` the future inside it"
+)]
+pub trait Nothing {}
+
+#[diagnostic::do_not_recommend]
+impl Nothing for () {}
+
+/// Refuses a job whose result holds a future.
+pub fn leaves(_leftover: impl Nothing) {}
+
+/// The type of a constant that only a free function's attribute can name.
+#[diagnostic::on_unimplemented(
+    message = "a scheduled associated function needs `#[component]` on its `impl` block",
+    label = "this function is in an `impl` block"
+)]
+pub trait FreeFunction {}
+
+#[diagnostic::do_not_recommend]
+impl FreeFunction for u8 {}
+
+// With one impl, inference would choose it.
+#[diagnostic::do_not_recommend]
+impl FreeFunction for u16 {}
+
+/// Refuses an associated function outside a `#[component]`.
+pub fn stands_alone(_marker: impl FreeFunction) {}

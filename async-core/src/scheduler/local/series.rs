@@ -10,7 +10,7 @@ use crate::time::{Nanos, Now, nanos};
 /// What a series needs to work out a tick.
 pub(super) struct Tools {
     pub(super) calendar: Calendar,
-    pub(super) dice: fastrand::Rng,
+    pub(super) random: fastrand::Rng,
 }
 
 #[derive(Clone, Copy)]
@@ -80,6 +80,17 @@ impl Series {
         self.arm(first, now, tools);
     }
 
+    /// Takes the options of a schedule with the same ticks.
+    pub(super) fn adopt(&mut self, schedule: Schedule, now: Now, tools: &mut Tools) {
+        let limit = nanos(schedule.jitter);
+        self.schedule = schedule;
+        if let State::Armed { tick, due } = self.state
+            && due - tick > limit
+        {
+            self.arm(Some(tick), now, tools);
+        }
+    }
+
     /// When the next tick is due, on this series' clock.
     pub(super) fn due(&self) -> Option<Nanos> {
         match self.state {
@@ -89,7 +100,7 @@ impl Series {
     }
 
     pub(super) fn is_spent_one_shot(&self) -> bool {
-        self.schedule.cadence == Cadence::Once && self.due().is_none()
+        self.schedule.is_one_shot() && self.due().is_none()
     }
 
     /// Run or miss? `None` unless the series is armed.
@@ -193,7 +204,7 @@ impl Series {
                 // Jitter longer than the period lets one tick hold up the next, which is then
                 // delayed rather than missed.
                 jitter => {
-                    (tick + tools.dice.i128(0..=jitter)).max(self.read(now).min(tick + jitter))
+                    (tick + tools.random.i128(0..=jitter)).max(self.read(now).min(tick + jitter))
                 }
             };
             State::Armed { tick, due }

@@ -1,11 +1,14 @@
-//! The agenda on an injected clock, driven as the timer thread drives it.
+//! The agenda on an injected clock, driven as the timer drives it.
 
 use std::time::Duration;
 
 use async_calendar::{Misfire, Zone, parse_duration};
 
-use super::*;
-use crate::time::{from_date, nanos};
+use super::agenda::Agenda;
+use crate::scheduler::rules::{Cadence, Schedule};
+use crate::scheduler::spec::Change;
+use crate::scheduler::tick::Tick;
+use crate::time::{Nanos, Now, SECOND, duration, from_date, nanos};
 
 fn span(text: &str) -> Nanos {
     nanos(parse_duration(text).unwrap())
@@ -61,7 +64,7 @@ impl Bench {
     fn new(schedule: Schedule) -> Self {
         let now = Now::starting_at("2024-03-01T00:00:00Z".parse().unwrap());
         let mut agenda = Agenda::new(now, fastrand::Rng::with_seed(1));
-        agenda.insert((), vec![schedule], now);
+        agenda.insert((), &[schedule], now);
         Self {
             agenda,
             now,
@@ -86,13 +89,13 @@ impl Bench {
                 }
             }
             self.agenda.follow_up(self.now);
-            let nap = self.agenda.nap(self.now).unwrap_or(Nanos::MAX);
-            if nap > 0 && self.now.mono == end {
+            let wait = self.agenda.next_check(self.now).unwrap_or(Nanos::MAX);
+            if wait > 0 && self.now.mono == end {
                 return ticks;
             }
-            let nap = nap.min(end - self.now.mono);
-            self.now.mono += nap;
-            self.now.wall += nap - nap * (100 - self.wall_speed) / 100;
+            let wait = wait.min(end - self.now.mono);
+            self.now.mono += wait;
+            self.now.wall += wait - wait * (100 - self.wall_speed) / 100;
             self.wake_ups += 1;
         }
     }
@@ -111,8 +114,7 @@ impl Bench {
     }
 
     fn replace(&mut self, schedule: Schedule, change: Change) {
-        self.agenda
-            .replace(0, vec![schedule], change, false, self.now);
+        self.agenda.replace(0, &[schedule], change, false, self.now);
     }
 }
 
@@ -255,7 +257,7 @@ fn a_change_causes_no_run_of_its_own() {
     // Each has run for 15 s before the change.
     for (old, new, change, expected) in [
         (rate("10s"), rate("10s"), Reloaded, "00:00:20"),
-        (rate("10s"), rate("10s"), Rescheduled, "00:00:25"),
+        (rate("10s"), rate("10s"), Rescheduled, "00:00:20"),
         (rate("10s"), delay("7s"), Reloaded, "00:00:22"),
         (
             rate("10s"),
@@ -287,6 +289,6 @@ fn a_removed_job_leaves_nothing() {
     let mut bench = Bench::new(cron("* * * * * *"));
     bench.run("3s");
     bench.agenda.remove(0);
-    assert!(bench.agenda.entries.is_empty());
-    assert_eq!(bench.agenda.nap(bench.now), None);
+    assert!(bench.agenda.get(0).is_none());
+    assert_eq!(bench.agenda.next_check(bench.now), None);
 }

@@ -1,22 +1,19 @@
 //! What fires next? The agenda is told the time, and reads no clock.
 //!
 //! Its driver loops: [`take_due`](Agenda::take_due) until nothing is left, dispatching each;
-//! then [`follow_up`](Agenda::follow_up); then lets [`nap`](Agenda::nap) pass.
-
-mod queues;
-mod series;
-#[cfg(test)]
-mod tests;
+//! then [`follow_up`](Agenda::follow_up); then lets [`next_check`](Agenda::next_check) pass.
 
 use std::mem;
 
 use async_calendar::display_duration;
 use slab::Slab;
 
-use self::queues::{Place, Queues};
-use self::series::{Series, Tools};
-use super::Tick;
-use super::rules::{Cadence, Calendar, Schedule};
+use super::queues::{Place, Queues};
+use super::series::{Series, Tools};
+use crate::scheduler::job::Due;
+use crate::scheduler::rules::{Cadence, Calendar, Schedule};
+use crate::scheduler::spec::Change;
+use crate::scheduler::tick::Tick;
 use crate::time::{Nanos, Now, SECOND, duration, to_date};
 
 /// A step back this long is a corrected clock, not a drift to sit out.
@@ -25,29 +22,6 @@ const RE_ANCHOR: Nanos = 3 * 3600 * SECOND;
 const WALL_CHECK: Nanos = SECOND;
 /// Two clocks are never read at the same instant. A smaller change between them is taken for that.
 const READING_ERROR: Nanos = SECOND / 10;
-
-/// A schedule whose time has come.
-#[derive(Debug)]
-pub(super) struct Due {
-    /// `None` if the `misfire` rule dropped the run.
-    pub(super) tick: Option<Tick>,
-    /// When the run should have started, on the monotonic clock.
-    pub(super) at: Nanos,
-    pub(super) missed: u64,
-    /// The schedule is a fixed delay, and stands still until [`Agenda::rest`].
-    pub(super) awaits_end: bool,
-    /// The schedule is a one-shot, so a pause must [give it back](Agenda::give_back).
-    pub(super) is_only: bool,
-}
-
-/// Why a job's schedules are replaced.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Change {
-    /// Everything starts over, initial delays too.
-    Rescheduled,
-    /// What is unchanged carries on.
-    Reloaded,
-}
 
 struct Entry<J> {
     job: J,
@@ -71,13 +45,13 @@ pub(super) struct Agenda<J> {
 }
 
 impl<J> Agenda<J> {
-    pub(super) fn new(now: Now, dice: fastrand::Rng) -> Self {
+    pub(super) fn new(now: Now, random: fastrand::Rng) -> Self {
         let calendar = Calendar::default();
         Self {
             entries: Slab::new(),
             queues: Queues::default(),
             fired: Vec::new(),
-            tools: Tools { calendar, dice },
+            tools: Tools { calendar, random },
             seen: now.wall,
             offset: now.wall - now.mono,
         }
@@ -92,11 +66,11 @@ impl<J> Agenda<J> {
         self.entries.get(key).map(|entry| &entry.job)
     }
 
-    pub(super) fn insert(&mut self, job: J, schedules: Vec<Schedule>, now: Now) -> usize {
+    pub(super) fn insert(&mut self, job: J, schedules: &[Schedule], now: Now) -> usize {
         self.observe(now);
         let key = self.entries.insert(Entry {
             job,
-            series: (schedules.into_iter())
+            series: (schedules.iter().cloned())
                 .map(|schedule| Series::new(schedule, now.mono))
                 .collect(),
             origin: now.mono,
@@ -122,11 +96,12 @@ impl<J> Agenda<J> {
         }
     }
 
-    /// If the job is `running`, a new fixed delay stands still until [`rest`](Self::rest).
+    /// A schedule whose ticks are unchanged keeps its next one. If the job is `running`,
+    /// a new fixed delay stands still until [`rest`](Self::rest).
     pub(super) fn replace(
         &mut self,
         key: usize,
-        schedules: Vec<Schedule>,
+        schedules: &[Schedule],
         change: Change,
         running: bool,
         now: Now,
@@ -138,18 +113,24 @@ impl<J> Agenda<J> {
             let switched_on = old.is_empty() && change == Change::Reloaded;
             if switched_on || change == Change::Rescheduled {
                 entry.origin = now.mono;
-                old.clear();
+                // A one-shot names a time from now, so it is never unchanged.
+                old.retain(|series| !series.schedule.is_one_shot());
             }
             let has_run_once = old.iter().any(Series::is_spent_one_shot);
-            for schedule in schedules {
-                if let Some(same) = old.iter().position(|old| old.schedule == schedule) {
-                    entry.series.push(old.swap_remove(same));
+            for schedule in schedules.iter().cloned() {
+                if let Some(same) = old
+                    .iter()
+                    .position(|old| old.schedule.has_ticks_of(&schedule))
+                {
+                    let mut series = old.swap_remove(same);
+                    series.adopt(schedule, now, tools);
+                    entry.series.push(series);
                     continue;
                 }
                 let mut series = Series::new(schedule, entry.origin);
                 if switched_on && !running {
                     series.start(now, tools);
-                } else if !(has_run_once && series.schedule.cadence == Cadence::Once) {
+                } else if !(has_run_once && series.schedule.is_one_shot()) {
                     series.take_over(now, seen, running, tools);
                 }
                 entry.series.push(series);
@@ -171,6 +152,12 @@ impl<J> Agenda<J> {
                 series.start(now, tools);
             }
         });
+    }
+
+    /// Whether the job has a one-shot that is yet to fire, paused or not.
+    pub(super) fn has_one_shot_left(&self, key: usize) -> bool {
+        let is_left = |series: &Series| series.schedule.is_one_shot() && series.due().is_some();
+        self.entries[key].series.iter().any(is_left)
     }
 
     /// The job's next fires on the wall clock, in order.
@@ -205,12 +192,13 @@ impl<J> Agenda<J> {
         } else {
             now.wall.min(firing.tick + self.offset)
         };
+        let tick = Tick::new(to_date(wall)).with_zone(series.schedule.zone);
         let due = Due {
-            tick: (firing.runs).then(|| Tick::new(to_date(wall)).with_missed(firing.missed)),
+            tick: firing.runs.then_some(tick.with_missed(firing.missed)),
             at: now.mono - firing.late,
             missed: firing.missed,
             awaits_end: firing.runs && matches!(series.schedule.cadence, Cadence::Delay(_)),
-            is_only: firing.runs && series.schedule.cadence == Cadence::Once,
+            is_one_shot: series.schedule.is_one_shot(),
         };
         Some((&entry.job, due))
     }
@@ -237,7 +225,7 @@ impl<J> Agenda<J> {
     }
 
     /// How long a real timer may sleep.
-    pub(super) fn nap(&self, now: Now) -> Option<Nanos> {
+    pub(super) fn next_check(&self, now: Now) -> Option<Nanos> {
         let wait = self.wait(now)?;
         Some(if self.queues.watches_wall_clock() {
             wait.min(WALL_CHECK)
