@@ -4,7 +4,7 @@
 
 use std::time::{Duration, Instant};
 
-use async_core::{App, async_task};
+use async_core::{App, async_task, web};
 use axum::{Router, extract::Path, routing::get};
 use tokio::net::TcpListener;
 
@@ -23,8 +23,10 @@ async fn main() -> anyhow::Result<()> {
     let app = App::builder()
         .config_str("[executors.web]\ncore_size = 4")
         .start()?;
+    // The limit covers the wait for a slot too. Past it, the client gets a 503.
+    let bounded = |name| web::within(Duration::from_secs(30), report(name));
     let routes = Router::new()
-        .route("/report/{name}", get(report))
+        .route("/report/{name}", get(bounded))
         .route("/ping", get(async || "pong"));
     let listener = TcpListener::bind("127.0.0.1:0").await?;
     let address = listener.local_addr()?;

@@ -3,6 +3,7 @@
 //! `cargo run --example web_errors`; add `-- --serve` to keep the server up for your own browser.
 
 use std::fmt;
+use std::time::Duration;
 
 use async_core::web::{self, ErrorLayer, Success};
 use async_core::{App, async_task};
@@ -34,8 +35,9 @@ async fn main() -> anyhow::Result<()> {
     let app = App::builder().config_str("").start()?;
     let errors =
         ErrorLayer::new().map(|error: &NoSuchOrder| (StatusCode::NOT_FOUND, error.to_string()));
+    let bounded = |number| web::within(Duration::from_secs(30), order(number));
     let routes = Router::new()
-        .route("/orders/{number}", get(order))
+        .route("/orders/{number}", get(bounded))
         .layer(errors);
     let listener = TcpListener::bind("127.0.0.1:0").await?;
     let address = listener.local_addr()?;

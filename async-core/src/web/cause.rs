@@ -27,19 +27,11 @@ impl Cause {
         }
     }
 
-    fn chain(&self) -> impl Iterator<Item = &(dyn Error + 'static)> {
-        let outermost: &(dyn Error + 'static) = match self {
+    pub(super) fn outermost(&self) -> &(dyn Error + 'static) {
+        match self {
             Self::Boxed(error) => &**error,
             Self::Anyhow(error) => &**error,
-        };
-        std::iter::successors(Some(outermost), |&error| {
-            // The `source` of an `io::Error` skips the error that it wraps.
-            match error.downcast_ref().and_then(io::Error::get_ref) {
-                Some(wrapped) => Some(wrapped),
-                None => error.source(),
-            }
-        })
-        .take(LONGEST_CHAIN)
+        }
     }
 
     pub(super) fn find<E: Error + Send + Sync + 'static>(&self) -> Option<&E> {
@@ -47,20 +39,31 @@ impl Cause {
             Self::Anyhow(error) => error.downcast_ref(),
             Self::Boxed(_) => None,
         };
-        context.or_else(|| self.chain().find_map(|error| error.downcast_ref()))
+        context.or_else(|| chain(self.outermost()).find_map(|error| error.downcast_ref()))
     }
+}
 
-    /// Every message in the chain, outermost first, but for those that a wrapper has quoted.
-    pub(super) fn text(&self) -> String {
-        let join = |text: String, next: String| match text.ends_with(&format!(": {next}")) {
-            false if text != next => format!("{text}: {next}"),
-            _ => text,
-        };
-        // A `TaskError` has its kind in the middle of its own message.
-        let links = self.chain().enumerate();
-        let links = links.filter(|(depth, error)| *depth == 0 || !error.is::<TaskErrorKind>());
-        crate::unwind::catch(|| links.map(|(_, error)| error.to_string()).reduce(join))
-            .unwrap_or_else(|panic| Some(format!("an error whose `Display` panicked: {panic}")))
-            .unwrap_or_default()
-    }
+fn chain<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
+    std::iter::successors(Some(error), |&error| {
+        // The `source` of an `io::Error` skips the error that it wraps.
+        match error.downcast_ref().and_then(io::Error::get_ref) {
+            Some(wrapped) => Some(wrapped),
+            None => error.source(),
+        }
+    })
+    .take(LONGEST_CHAIN)
+}
+
+/// Every message in the chain, outermost first, but for those that a wrapper has quoted.
+pub(super) fn text(error: &(dyn Error + 'static)) -> String {
+    let join = |text: String, next: String| match text.ends_with(&format!(": {next}")) {
+        false if text != next => format!("{text}: {next}"),
+        _ => text,
+    };
+    // A `TaskError` has its kind in the middle of its own message.
+    let links = chain(error).enumerate();
+    let links = links.filter(|(depth, error)| *depth == 0 || !error.is::<TaskErrorKind>());
+    crate::unwind::catch(|| links.map(|(_, error)| error.to_string()).reduce(join))
+        .unwrap_or_else(|panic| Some(format!("an error whose `Display` panicked: {panic}")))
+        .unwrap_or_default()
 }

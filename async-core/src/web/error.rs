@@ -6,7 +6,7 @@ use std::fmt;
 use axum::BoxError;
 use axum::http::StatusCode;
 
-use super::cause::Cause;
+use super::cause::{self, Cause};
 use crate::log::one_line;
 use crate::{TaskError, TaskErrorKind};
 
@@ -104,6 +104,12 @@ impl Error {
         Self::answered(Answer::Public(status, message.into()))
     }
 
+    /// Keeps the text of `error` and of all its causes, for an error that `?` refuses because it is
+    /// not `Send`: `result.map_err(web::Error::flatten)?`.
+    pub fn flatten(error: Box<dyn std::error::Error>) -> Self {
+        cause::text(&*error).into()
+    }
+
     pub(super) fn answered(answer: Answer) -> Self {
         Self(Box::new(Details {
             answer: Some(answer),
@@ -152,7 +158,7 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let public = self.0.answer.as_ref().filter(|answer| answer.is_public());
         let public = public.map(|answer| answer.text().to_owned());
-        let cause = self.0.cause.as_ref().map(Cause::text);
+        let cause = self.0.cause.as_ref().map(Cause::outermost).map(cause::text);
         let parts: Vec<_> = public.into_iter().chain(cause).collect();
         f.write_str(&one_line(&parts.join(": ")))
     }

@@ -2,21 +2,22 @@
 //!
 //! | Spring | Here |
 //! |---|---|
-//! | `Callable`, `CompletableFuture` | An [`#[async_task]`](macro@crate::async_task) function is a handler as it stands. |
+//! | `Callable`, `CompletableFuture` | An [`#[async_task]`](macro@crate::async_task) function is a handler as it stands; [`within`] bounds its wait. |
 //! | `DeferredResult` | [`Deferred`] and its [`Completer`] |
 //! | `@ControllerAdvice` | [`ErrorLayer`], with [`Error`] and [`Result`] |
 //!
 //! ```
+//! use std::time::Duration;
 //! use async_core::{async_task, web};
 //! use axum::{Router, extract::Path, routing::get};
 //!
-//! #[async_task(executor = "reports", timeout = "30s")]
+//! #[async_task(executor = "reports")]
 //! fn report(Path(year): Path<u16>) -> web::Result<String> {
 //!     Ok(std::fs::read_to_string(format!("reports/{year}.txt"))?)
 //! }
 //!
 //! let routes: Router = Router::new()
-//!     .route("/reports/{year}", get(report))
+//!     .route("/reports/{year}", get(|year| web::within(Duration::from_secs(30), report(year))))
 //!     .layer(web::ErrorLayer::new());
 //! ```
 
@@ -32,6 +33,7 @@ mod layer;
 mod page;
 mod race;
 mod view;
+mod within;
 
 pub use completer::{Completer, Late};
 pub use deferred::Deferred;
@@ -41,3 +43,4 @@ pub use layer::{ErrorLayer, ErrorService, ResponseFuture};
 pub use page::ErrorPage;
 pub use race::Ending;
 pub use view::ErrorView;
+pub use within::within;

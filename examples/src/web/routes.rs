@@ -18,6 +18,8 @@ use super::feed::Reply;
 use crate::files;
 use crate::state::Watcher;
 
+const DIGEST_LIMIT: Duration = Duration::from_secs(60);
+
 pub(super) fn all(watcher: Arc<Watcher>, dashboard: Dashboard) -> Router {
     let errors = ErrorLayer::new().filter_map(|error: &io::Error| {
         let denied = error.kind() == ErrorKind::PermissionDenied;
@@ -28,7 +30,7 @@ pub(super) fn all(watcher: Arc<Watcher>, dashboard: Dashboard) -> Router {
         // Nobody needs the digest once the client has gone.
         .route(
             "/digest/{*path}",
-            get(|watcher, path| digest(watcher, path).cancel_on_drop()),
+            get(|watcher, path| web::within(DIGEST_LIMIT, digest(watcher, path).cancel_on_drop())),
         )
         .route("/changes/next", get(next_change))
         .merge(dashboard.at("/dashboard"))
@@ -56,7 +58,7 @@ struct Digest {
 }
 
 /// Blocks on the pool `web`, which answers 503 when it is full.
-#[async_task(executor = "web", timeout = "1m")]
+#[async_task(executor = "web")]
 fn digest(
     State(watcher): State<Arc<Watcher>>,
     Path(path): Path<PathBuf>,

@@ -1,5 +1,6 @@
 //! The feature `web`, over real loopback sockets.
 
+mod causes;
 mod cost;
 mod deferred;
 mod errors;
@@ -9,3 +10,4 @@ mod load;
 mod negotiation;
 mod server;
 mod shutdown;
+mod within;
