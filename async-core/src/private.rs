@@ -1,11 +1,14 @@
 //! What generated code calls. Not public API.
 
+#[path = "private/result.rs"]
+mod result;
 #[path = "private/send.rs"]
 mod send;
 
 pub use inventory;
 
-pub use self::send::{Crossing, Returned, call_async, call_blocking, sendable};
+pub use self::result::{Returned, UnderWay, probe_async, probe_blocking, retried};
+pub use self::send::{Crossing, call_async, call_blocking, sendable};
 pub use crate::executor::{retry_async, retry_blocking};
 pub use crate::inject::{Missing, Values};
 pub use crate::scheduler::generated as jobs;

@@ -23,6 +23,14 @@ pub(crate) struct Body {
     pub(crate) tokens: TokenStream,
 }
 
+impl Function {
+    /// Whether `#[async_trait]` has turned it from an `async fn` into a `fn` that gives a boxed future.
+    pub(crate) fn is_from_async_trait(&self) -> bool {
+        let mut lifetimes = self.sig.generics.lifetimes();
+        lifetimes.any(|parameter| parameter.lifetime.ident == "async_trait")
+    }
+}
+
 /// Whether `attr` is `#[name]` under any path.
 pub(crate) fn is_attribute(attr: &Attribute, name: &str) -> bool {
     let last = attr.path().segments.last();

@@ -2,7 +2,7 @@
 
 use async_calendar::words;
 use proc_macro2::{Delimiter, Ident, TokenStream, TokenTree};
-use quote::ToTokens;
+use quote::{ToTokens, quote};
 use syn::{Error, Expr, Lit, Result};
 
 use crate::errors::Errors;
@@ -66,14 +66,6 @@ pub(crate) struct Entry {
     /// The name, or the literal that stands alone.
     pub(crate) key: TokenTree,
     written: Vec<TokenTree>,
-    form: Form,
-}
-
-enum Form {
-    Word,
-    Value(TokenStream),
-    List(TokenStream),
-    Malformed,
 }
 
 /// Reads a list of options. A literal that stands alone is the value of the first of `specs`.
@@ -108,6 +100,11 @@ pub(crate) fn split_at_commas(tokens: TokenStream) -> Vec<Vec<TokenTree>> {
         .collect()
 }
 
+/// Whether `options` begin with `marker`, as those of an attribute that a macro of ours wrote do.
+pub(crate) fn is_led_by(options: &TokenStream, marker: &str) -> bool {
+    matches!(options.clone().into_iter().next(), Some(TokenTree::Ident(word)) if word == marker)
+}
+
 pub(crate) fn is_punct(token: &TokenTree, wanted: char) -> bool {
     matches!(token, TokenTree::Punct(punct) if punct.as_char() == wanted)
 }
@@ -124,11 +121,9 @@ fn read_entry(
         written = Vec::from_iter(group.stream());
     }
     let (key, rest) = written.split_first()?;
-    let (spec, form) = match key {
-        TokenTree::Ident(name) => (look_up(name, specs, errors)?, Form::of(rest)),
-        TokenTree::Literal(_) if rest.is_empty() => {
-            (specs.first()?, Form::Value(key.clone().into()))
-        }
+    let spec = match key {
+        TokenTree::Ident(name) => look_up(name, specs, errors)?,
+        TokenTree::Literal(_) if rest.is_empty() => specs.first()?,
         _ => {
             let example = specs.first()?.example;
             errors.at(key, format!("expected an option, such as `{example}`"));
@@ -139,7 +134,6 @@ fn read_entry(
         spec,
         key: key.clone(),
         written,
-        form,
     })
 }
 
@@ -175,28 +169,15 @@ fn look_up(key: &Ident, specs: &'static [Spec], errors: &mut Errors) -> Option<&
     meant
 }
 
-impl Form {
-    fn of(after_name: &[TokenTree]) -> Self {
-        match after_name {
-            [] => Self::Word,
-            [TokenTree::Group(list)] if list.delimiter() == Delimiter::Parenthesis => {
-                Self::List(list.stream())
-            }
-            [equals, value @ ..] if is_punct(equals, '=') && !value.is_empty() => {
-                Self::Value(value.iter().cloned().collect())
-            }
-            _ => Self::Malformed,
-        }
-    }
-}
-
 impl Entry {
     /// What follows `name =`.
     pub(crate) fn value(&self) -> Result<Expr> {
-        let Form::Value(tokens) = &self.form else {
-            return Err(self.malformed());
+        let tokens = match &self.written[..] {
+            alone @ [TokenTree::Literal(_)] => alone,
+            [_, equals, value @ ..] if is_punct(equals, '=') => value,
+            _ => return Err(self.malformed()),
         };
-        let mut value = syn::parse2(tokens.clone()).map_err(|_| self.malformed())?;
+        let mut value = syn::parse2(quote!(#(#tokens)*)).map_err(|_| self.malformed())?;
         while let Expr::Group(group) = value {
             value = *group.expr;
         }
@@ -205,16 +186,18 @@ impl Entry {
 
     /// What `name(..)` holds. The name alone is an empty list.
     pub(crate) fn list(&self) -> Result<TokenStream> {
-        match &self.form {
-            Form::List(tokens) => Ok(tokens.clone()),
-            Form::Word => Ok(TokenStream::new()),
-            Form::Value(_) | Form::Malformed => Err(self.malformed()),
+        match &self.written[..] {
+            [TokenTree::Ident(_)] => Ok(TokenStream::new()),
+            [_, TokenTree::Group(list)] if list.delimiter() == Delimiter::Parenthesis => {
+                Ok(list.stream())
+            }
+            _ => Err(self.malformed()),
         }
     }
 
     /// `name` alone, or `name = true` or `false`.
     pub(crate) fn flag(&self) -> Result<bool> {
-        if matches!(self.form, Form::Word) {
+        if matches!(self.written[..], [TokenTree::Ident(_)]) {
             return Ok(true);
         }
         if let Expr::Lit(literal) = self.value()?

@@ -49,11 +49,6 @@ impl Runtime {
         })
     }
 
-    pub(crate) fn probe(&self, output: impl ToTokens) -> TokenStream {
-        let private = self.private();
-        quote!(#private::Probe::<#output>::new())
-    }
-
     pub(crate) fn retry(&self, Retry { attempts, backoff }: Retry) -> TokenStream {
         let (private, backoff) = (self.private(), duration(backoff));
         quote!(#private::Retry::new(#attempts, #backoff))
@@ -63,15 +58,6 @@ impl Runtime {
 impl ToTokens for Runtime {
     fn to_tokens(&self, tokens: &mut TokenStream) {
         self.0.to_tokens(tokens);
-    }
-}
-
-/// Defines `__here`, from whose path the runtime derives the name of the function around it.
-pub(crate) fn here() -> TokenStream {
-    quote! {
-        fn __here() -> &'static str {
-            ::core::any::type_name_of_val(&__here)
-        }
     }
 }
 

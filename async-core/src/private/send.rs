@@ -12,9 +12,6 @@ use crate::executor;
 use crate::task::verdict::Verdict;
 use crate::task::{Args, TaskFn};
 
-/// A task's result, spelled at the call's own span. Messages about one type at one span are merged.
-pub type Returned<R> = R;
-
 /// Submits the body of an annotated `fn`.
 #[inline]
 pub fn call_blocking<R, V, F>(function: &'static TaskFn, v: V, args: Args, body: F) -> TaskHandle<R>

@@ -90,7 +90,7 @@ macro_rules! fallible {
             }
         }
 
-        impl<T, E: $bound> $via for $probe {}
+        impl<T, E: $bound + Send> $via for $probe {}
     };
 }
 

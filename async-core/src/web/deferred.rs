@@ -127,6 +127,9 @@ impl<T> Future for Deferred<T> {
     }
 }
 
+#[diagnostic::do_not_recommend]
+impl<T> crate::__private::UnderWay for Deferred<T> {}
+
 impl<T> Drop for Deferred<T> {
     fn drop(&mut self) {
         if self.has_ended {

@@ -1,10 +1,11 @@
 //! Adds the `Send + 'static` bounds that a generic task needs, so that users need not write them.
 
 use proc_macro2::{Ident, Span};
-use quote::ToTokens;
-use syn::visit::{self, Visit};
+use quote::{ToTokens, quote};
 use syn::visit_mut::{self, VisitMut};
-use syn::{FnArg, Signature, Type, TypeImplTrait, TypeParamBound, TypePath, parse_quote};
+use syn::{
+    FnArg, Signature, Type, TypeImplTrait, TypeParamBound, TypePath, WherePredicate, parse_quote,
+};
 
 use crate::types;
 
@@ -43,73 +44,36 @@ pub(super) fn add(sig: &mut Signature, output: &mut Type) {
             needs.found.truncate(before);
         }
     }
-    if parameters.is_empty() {
-        return;
-    }
-
-    let mut wanted = Vec::from_iter(parameters.iter().map(|name| (parse_quote!(#name), false)));
-    let text = |ty: &Type| ty.to_token_stream().to_string();
-    for (ty, is_shared) in needs.found {
-        match wanted
-            .iter_mut()
-            .find(|(known, _)| text(known) == text(&ty))
-        {
-            Some((_, was_shared)) => *was_shared |= is_shared,
-            None => wanted.push((ty, is_shared)),
-        }
-    }
-    let predicates = &mut sig.generics.make_where_clause().predicates;
-    for (ty, is_shared) in wanted {
-        let sync = is_shared.then(|| quote::quote!(+ ::core::marker::Sync));
-        predicates.push(parse_quote!(#ty: ::core::marker::Send #sync + 'static));
-    }
+    let mut predicates = needs.found;
+    predicates.extend(parameters.iter().map(|name| predicate(name, false)));
+    // They show in the function's documentation.
+    predicates.sort_by_key(|it| types::display(it));
+    predicates.dedup_by_key(|it| types::display(it));
+    sig.generics
+        .make_where_clause()
+        .predicates
+        .extend(predicates);
 }
 
-/// `ty` with `_` for each `impl Trait`, which a body cannot name. `None` if it has none.
-pub(super) fn inferred(ty: &Type) -> Option<Type> {
-    struct Infer(bool);
-
-    impl VisitMut for Infer {
-        fn visit_type_mut(&mut self, ty: &mut Type) {
-            if let Type::ImplTrait(_) = ty {
-                (*ty, self.0) = (parse_quote!(_), true);
-            }
-            visit_mut::visit_type_mut(self, ty);
-        }
-    }
-
-    let (mut ty, mut infer) = (ty.clone(), Infer(false));
-    infer.visit_type_mut(&mut ty);
-    infer.0.then_some(ty)
+fn predicate(ty: impl ToTokens, is_shared: bool) -> WherePredicate {
+    let sync = is_shared.then(|| quote!(+ ::core::marker::Sync));
+    parse_quote!(#ty: ::core::marker::Send #sync + 'static)
 }
 
 /// Whether `ty` is one of `parameters`, or an associated type of one.
 fn is_rooted(ty: &TypePath, parameters: &[Ident]) -> bool {
-    struct Search<'a>(&'a [Ident], bool);
-
-    impl Visit<'_> for Search<'_> {
-        fn visit_type_path(&mut self, ty: &TypePath) {
-            self.1 |= is_rooted(ty, self.0);
-            visit::visit_type_path(self, ty);
-        }
+    match (&ty.qself, ty.path.segments.first()) {
+        (Some(qself), _) => types::mentions(qself.ty.to_token_stream(), parameters),
+        (None, first) => first.is_some_and(|first| parameters.contains(&first.ident)),
     }
-
-    let Some(qself) = &ty.qself else {
-        let first = ty.path.segments.first();
-        return first.is_some_and(|first| parameters.contains(&first.ident));
-    };
-    let mut search = Search(parameters, false);
-    search.visit_type(&qself.ty);
-    search.1
 }
 
-/// Bounds each `impl Trait` in place, and collects the other generic parts of a type.
+/// Bounds each `impl Trait` in place, and collects bounds for the other generic parts of a type.
 struct Needs<'a> {
     parameters: &'a [Ident],
     /// Whether the type being visited is known to need `Sync`.
     is_shared: bool,
-    /// Each part, and whether it needs `Sync`.
-    found: Vec<(Type, bool)>,
+    found: Vec<WherePredicate>,
 }
 
 impl VisitMut for Needs<'_> {
@@ -118,15 +82,15 @@ impl VisitMut for Needs<'_> {
         let is_one_of = |ty: &Type, names: &[&str]| names.iter().any(|it| types::is_named(ty, it));
         self.is_shared = match ty {
             Type::Path(path) if is_rooted(path, self.parameters) => {
-                return self.found.push((ty.clone(), is_shared));
+                return self.found.push(predicate(path, is_shared));
             }
             // These are `Sync`, or not, whatever they take and give.
             Type::TraitObject(_) | Type::FnPtr(_) => false,
             Type::ImplTrait(opaque) => {
-                require(opaque, parse_quote!(::core::marker::Send));
-                require(opaque, parse_quote!('static));
+                require(opaque, "'static", parse_quote!('static));
+                require(opaque, "Send", parse_quote!(::core::marker::Send));
                 if is_shared {
-                    require(opaque, parse_quote!(::core::marker::Sync));
+                    require(opaque, "Sync", parse_quote!(::core::marker::Sync));
                 }
                 false
             }
@@ -145,29 +109,10 @@ impl VisitMut for Needs<'_> {
     }
 }
 
-fn require(opaque: &mut TypeImplTrait, bound: TypeParamBound) {
-    let name = |bound: &TypeParamBound| match bound {
-        TypeParamBound::Trait(bound) => bound.path.segments.last().map(|last| last.ident.clone()),
-        TypeParamBound::Lifetime(lifetime) => Some(lifetime.ident.clone()),
-        _ => None,
-    };
-    if !opaque
-        .bounds
-        .iter()
-        .any(|written| name(written) == name(&bound))
-    {
-        // After `Fn() -> &'static dyn Trait`, a `+` would be ambiguous.
-        match opaque.bounds.last().is_some_and(is_closure) {
-            true => opaque.bounds.insert(opaque.bounds.len() - 1, bound),
-            false => opaque.bounds.push(bound),
-        }
+fn require(opaque: &mut TypeImplTrait, name: &str, bound: TypeParamBound) {
+    let is_it = |written| types::display(written).rsplit("::").next() == Some(name);
+    if !opaque.bounds.iter().any(is_it) {
+        // Not last, since after `Fn() -> &'static dyn Trait` a `+` would be ambiguous.
+        opaque.bounds.insert(0, bound);
     }
-}
-
-fn is_closure(bound: &TypeParamBound) -> bool {
-    let TypeParamBound::Trait(bound) = bound else {
-        return false;
-    };
-    let last = bound.path.segments.last();
-    last.is_some_and(|last| matches!(last.arguments, syn::PathArguments::Parenthesized(_)))
 }

@@ -4,7 +4,8 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{FnArg, Signature, parse_quote};
+use syn::visit_mut::{self, VisitMut};
+use syn::{FnArg, Signature, Type, parse_quote, parse_quote_spanned};
 
 use super::inputs::{Input, Transfer};
 use super::parse::Task;
@@ -16,22 +17,7 @@ use crate::types;
 pub(super) fn task(task: &Task) -> TokenStream {
     let private = task.options.runtime.private();
     let retries = task.options.retry.is_some();
-    let Transfer {
-        mut in_call,
-        taken,
-        per_attempt,
-        in_task,
-        renames_self,
-    } = transfer(task, retries);
-    if task.is_async() {
-        in_call.extend(taken.iter().map(|(cfgs, variable)| {
-            let private = relocate(&private, variable.span());
-            quote_spanned! {generated_at(variable.span())=>
-                #(#cfgs)* #[allow(clippy::shadow_reuse)] let #variable = #private::Crossing(#variable).sent();
-            }
-        }));
-    }
-
+    let transfer = transfer(task, retries);
     // What is not `Send` is reported here. For a future the compiler adds where it is held; for a
     // closure it does not, and only an argument or the result can be at fault.
     let sig = &task.function.sig;
@@ -47,23 +33,25 @@ pub(super) fn task(task: &Task) -> TokenStream {
         format_ident!("retry_{kind}", span = span),
     );
 
-    let attempt = attempt(task, &per_attempt, &in_task, renames_self, span);
-    let (attempt, verdict) = verdict(task, attempt, span);
+    let attempt = attempt(task, &transfer, span);
+    let (in_call, sent) = (&transfer.in_call, &transfer.sent);
+    let sent = task.is_async().then_some(sent);
     let work = if retries {
-        quote_spanned!(span=> move || #call #retry(__verdict, #attempt))
+        quote_spanned!(span=> move || #call #retry(__verdict, __attempt))
     } else {
-        attempt
+        quote_spanned!(span=> __attempt)
     };
-    let (description, args, fallible) = (description(task), args(task), assert_fallible(task));
+    let (description, args, verdict) = (description(task), args(task), verdict(task, kind));
     // Naming the result has its own bound checked first, and that one carries the advice.
     let (result, future) = (result(task), task.is_async().then(|| quote!(_)));
     let statements = quote_spanned! {span=>
         #description
-        #fallible
         let __args = #args;
         #in_call
+        #sent
+        let __attempt = #attempt;
         #verdict
-        #call #submit::<#call Returned<#result>, _, _, #future>(&__TASK, __verdict, __args, #work)
+        #call #submit::<#result, _, _, #future>(&__TASK, __verdict, __args, #work)
     };
 
     let mut sig = signature(task, retries);
@@ -78,24 +66,18 @@ pub(super) fn task(task: &Task) -> TokenStream {
 /// Stands in for a function that cannot be a task. Its callers and its body still have their types
 /// checked, so the editor keeps working, but nothing is submitted, so no second message follows.
 pub(super) fn fallback(task: &Task) -> TokenStream {
-    // A getter that a block's attribute swept up is called as the plain method that it is.
-    if task.options.inherited && borrows::find(&task.output).is_some() {
+    // A getter that a block's attribute swept up is called as the plain method that it is, and a
+    // method of an `#[async_trait]` must still match its trait.
+    let is_getter = task.options.inherited && borrows::find(&task.output).is_some();
+    if is_getter || task.function.is_from_async_trait() {
         return task.function.to_token_stream();
     }
-    let Transfer {
-        in_call,
-        in_task,
-        renames_self,
-        ..
-    } = transfer(task, false);
+    let mut transfer = transfer(task, false);
     // Borrows are not checked in code that cannot be reached.
-    let in_task = quote!(#in_task loop {});
-    let attempt = attempt(
-        task,
-        &TokenStream::new(),
-        &in_task,
-        renames_self,
-        Span::call_site(),
+    transfer.in_task.extend(quote!(loop {}));
+    let (in_call, attempt) = (
+        &transfer.in_call,
+        attempt(task, &transfer, Span::call_site()),
     );
     let mut sig = signature(task, false);
     sig.output = returns_handle(task, &task.output);
@@ -111,7 +93,7 @@ pub(super) fn fallback(task: &Task) -> TokenStream {
 fn transfer(task: &Task, retries: bool) -> Transfer {
     let mut transfer = Transfer::default();
     for input in &task.inputs {
-        input.transfer(retries, &mut transfer);
+        input.transfer(retries, &task.options.runtime, &mut transfer);
         if task.options.args.iter().any(|name| input.is_called(name)) {
             input.count_as_used(&mut transfer);
         }
@@ -152,7 +134,6 @@ fn with_statements(task: &Task, sig: Signature, statements: TokenStream) -> Func
 fn description(task: &Task) -> TokenStream {
     let options = &task.options;
     let private = options.runtime.private();
-    let here = runtime::here();
     let executor = options.executor.as_deref().unwrap_or("default");
     let place = runtime::file_and_line(&task.function.sig.ident);
     let timeout = options.timeout.map(runtime::duration).into_iter();
@@ -161,7 +142,10 @@ fn description(task: &Task) -> TokenStream {
         .iter()
         .map(|(_, retry)| options.runtime.retry(*retry));
     quote! {
-        #here
+        // From its path, the runtime derives the name of the function around it.
+        fn __here() -> &'static str {
+            ::core::any::type_name_of_val(&__here)
+        }
         static __TASK: #private::TaskFn =
             #private::TaskFn::new(__here, #executor, #place) #(.timeout(#timeout))* #(.retry(#retry))*;
         #private::inventory::submit! { #private::Registration(&__TASK) }
@@ -186,26 +170,34 @@ fn args(task: &Task) -> TokenStream {
     quote!(#private::Args::new(&[#(#pairs),*]))
 }
 
-/// The result's type, as a body can name it.
-fn result(task: &Task) -> syn::Type {
-    bounds::inferred(&task.output).unwrap_or_else(|| task.output.clone())
+/// The result's type, with `_` for each `impl Trait`, which a body cannot name.
+fn result(task: &Task) -> Type {
+    struct Infer;
+
+    impl VisitMut for Infer {
+        fn visit_type_mut(&mut self, ty: &mut Type) {
+            if let Type::ImplTrait(opaque) = ty {
+                *ty = parse_quote_spanned!(generated_at(opaque.span())=> _);
+            }
+            visit_mut::visit_type_mut(self, ty);
+        }
+    }
+
+    let mut result = task.output.clone();
+    Infer.visit_type_mut(&mut result);
+    result
 }
 
 /// The closure that runs the body once.
-fn attempt(
-    task: &Task,
-    per_attempt: &TokenStream,
-    in_task: &TokenStream,
-    renames_self: bool,
-    span: Span,
-) -> TokenStream {
+fn attempt(task: &Task, transfer: &Transfer, span: Span) -> TokenStream {
+    let (per_attempt, in_task) = (&transfer.per_attempt, &transfer.in_task);
     let output = result(task);
     // The body keeps its own braces, and with them its edition's rules. Ours, around it, drop the
     // temporaries of its last expression before the arguments, as a function does.
     let mut block = TokenStream::new();
     if let Some(body) = &task.function.body {
         let tokens = body.tokens.clone();
-        let tokens = if renames_self {
+        let tokens = if transfer.renames_self {
             rename_self::in_body(tokens)
         } else {
             tokens
@@ -233,59 +225,23 @@ fn attempt(
     }
 }
 
-/// Gives the expression for `attempt` from here on, and the statements that define `__verdict`.
-fn verdict(task: &Task, attempt: TokenStream, span: Span) -> (TokenStream, TokenStream) {
-    let runtime = &task.options.runtime;
-    let private = runtime.private();
-    // Probing is among the slowest parts to compile.
-    if types::is_unit(&task.output) {
-        return (
-            attempt,
-            quote!(let __verdict = #private::verdict::NeverFails;),
-        );
-    }
-    if bounds::inferred(&task.output).is_none() {
-        let verdict = runtime.verdict(&runtime.probe(&task.output));
-        return (attempt, quote!(let __verdict = #verdict;));
-    }
-    // What an `impl Trait` stands for is known only once the body has been checked.
-    let returned = if task.is_async() {
-        quote!(<F as ::core::future::IntoFuture>::Output)
-    } else {
-        quote!(F)
-    };
-    let bound = task
-        .is_async()
-        .then(|| quote!(: ::core::future::IntoFuture));
-    let verdict = runtime.verdict(&quote!(__probe(&__attempt)));
-    let statements = quote! {
-        fn __probe<F #bound>(_: &impl ::core::ops::FnOnce() -> F) -> #private::Probe<#returned> {
-            #private::Probe::new()
-        }
-        let __attempt = #attempt;
-        let __verdict = #verdict;
-    };
-    (quote_spanned!(span=> __attempt), statements)
-}
-
-/// Refuses a function's own `retry` unless it returns a `Result`, which an alias can hide from us.
-fn assert_fallible(task: &Task) -> Option<TokenStream> {
+/// The statements that check the result of `__attempt`, and define `__verdict`.
+fn verdict(task: &Task, kind: &str) -> TokenStream {
     let (options, output) = (&task.options, &task.output);
-    if options.retry.is_none() || options.inherited || bounds::inferred(output).is_some() {
-        return None;
+    let private = relocate(options.runtime.private(), output.span());
+    // Probing is among the slowest parts to compile.
+    if types::is_unit(output) {
+        return quote!(let __verdict = #private::verdict::NeverFails;);
     }
-    Some(quote_spanned! {generated_at(output.span())=>
-        {
-            #[diagnostic::on_unimplemented(
-                message = "only a returned `Err` is retried, and `{Self}` is not a `Result`",
-                label = "return a `Result`, or remove `retry`"
-            )]
-            trait __Retried {
-                fn check() {}
-            }
-            #[diagnostic::do_not_recommend]
-            impl<T, E> __Retried for ::core::result::Result<T, E> {}
-            <#output as __Retried>::check();
-        }
-    })
+    let (span, probe) = (generated_at(output.span()), format_ident!("probe_{kind}"));
+    // An `impl` block's `retry` applies to the methods that it fits.
+    let retried = (options.retry.is_some() && !options.inherited)
+        .then(|| quote_spanned!(span=> #private::retried(&__probe);));
+    let verdict = options.runtime.verdict(&quote!(__probe));
+    quote_spanned! {span=>
+        let __probe = #private::#probe(&__attempt);
+        #retried
+        #private::Returned::of(&__probe).check();
+        let __verdict = #verdict;
+    }
 }

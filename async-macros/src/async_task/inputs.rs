@@ -9,7 +9,7 @@ use syn::{
 };
 
 use super::{borrows, rename_self};
-use crate::runtime::generated_at;
+use crate::runtime::{Runtime, generated_at, relocate};
 use crate::types;
 
 pub(super) struct Input {
@@ -42,8 +42,8 @@ enum Kind {
 pub(super) struct Transfer {
     /// In the call, before the task is made.
     pub(super) in_call: TokenStream,
-    /// The variables that the task then takes, each with its `#[cfg]` attributes.
-    pub(super) taken: Vec<(Vec<Attribute>, Ident)>,
+    /// Then, for an `async fn`: they report an input that is not `Send` once, on its name.
+    pub(super) sent: TokenStream,
     /// Before each attempt, when there can be several.
     pub(super) per_attempt: TokenStream,
     /// Right before the body. They make the task own each input whole, used or not.
@@ -146,7 +146,7 @@ impl Input {
     }
 
     /// Adds what this input needs. With `retries`, each attempt gets a clone.
-    pub(super) fn transfer(&self, retries: bool, transfer: &mut Transfer) {
+    pub(super) fn transfer(&self, retries: bool, runtime: &Runtime, transfer: &mut Transfer) {
         let Self { variable, cfgs, .. } = self;
         let span = generated_at(variable.span());
         let owner = Ident::new("__owner", span);
@@ -187,7 +187,10 @@ impl Input {
         transfer.renames_self |= *held == owner;
         // `self` cannot be bound again.
         if held != "self" {
-            transfer.taken.push((cfgs.clone(), held.clone()));
+            let private = relocate(runtime.private(), variable.span());
+            transfer.sent.extend(quote_spanned!(span=>
+                #(#cfgs)* #[allow(clippy::shadow_reuse)] let #held = #private::Crossing(#held).sent();
+            ));
         }
         if retries {
             transfer.per_attempt.extend(quote_spanned!(span=>

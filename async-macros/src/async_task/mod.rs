@@ -11,27 +11,15 @@ mod validate;
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::parse_quote;
 
 use self::parse::{Options, Task};
 use crate::errors::Errors;
-use crate::function::{Function, is_attribute};
+use crate::function::Function;
 
 pub(crate) fn attribute(options: TokenStream, item: TokenStream) -> TokenStream {
     let mut errors = Errors::default();
-    let (written, options) = (options.clone(), Options::parse(options, &mut errors));
-    let item = if let Ok(mut function) = syn::parse2::<Function>(item.clone()) {
-        // `#[instrument]` means the body's arguments and result, not the handle, so it goes first.
-        let attrs = &mut function.attrs;
-        if let Some(last) = attrs
-            .iter()
-            .rposition(|attr| is_attribute(attr, "instrument"))
-            && errors.is_empty()
-        {
-            let runtime = &options.runtime;
-            attrs.insert(last + 1, parse_quote!(#[#runtime::async_task(#written)]));
-            return function.into_token_stream();
-        }
+    let options = Options::parse(options, &mut errors);
+    let item = if let Ok(function) = syn::parse2(item.clone()) {
         on_function(options, function, &mut errors)
     } else if let Ok(block) = syn::parse2(item.clone()) {
         block::expand(&options, block, &mut errors)
@@ -45,6 +33,9 @@ pub(crate) fn attribute(options: TokenStream, item: TokenStream) -> TokenStream 
 }
 
 fn on_function(options: Options, mut function: Function, errors: &mut Errors) -> TokenStream {
+    if options.move_behind_instrument(&mut function.attrs) {
+        return function.into_token_stream();
+    }
     parse::remove_rivals(&mut function.attrs, errors);
     if options.skip.is_some() {
         return function.into_token_stream();

@@ -10,7 +10,7 @@ use syn::{Attribute, Meta, Result, ReturnType, Token, Type, parse_quote};
 use super::inputs::Input;
 use crate::errors::Errors;
 use crate::function::{Function, is_attribute};
-use crate::options::{self, Entry, Spec};
+use crate::options::{self, Entry, Spec, is_led_by};
 use crate::run_options::{self, EXECUTOR, RETRY, Retry, TIMEOUT};
 use crate::runtime::{CRATE, Runtime};
 use crate::{text, types};
@@ -26,6 +26,8 @@ const OPTIONS: &[Spec] = &[
 
 /// Leads the options that an `impl` block hands to a method.
 const INHERITED: &str = "__inherited";
+/// Leads the options of an attribute that has moved itself behind `#[instrument]`.
+const MOVED: &str = "__moved";
 
 #[derive(Default)]
 pub(super) struct Options {
@@ -37,32 +39,34 @@ pub(super) struct Options {
     pub(super) runtime: Runtime,
     /// Whether they were written on the `impl` block, and so for several methods at once.
     pub(super) inherited: bool,
-    /// The entries that were read without a mistake.
-    sound: Vec<Entry>,
+    is_moved: bool,
+    written: TokenStream,
 }
 
 impl Options {
     pub(super) fn parse(tokens: TokenStream, errors: &mut Errors) -> Self {
+        let (inherited, is_moved) = (is_led_by(&tokens, INHERITED), is_led_by(&tokens, MOVED));
+        let is_copy = inherited || is_moved;
         let mut this = Self {
-            inherited: is_inherited(&tokens),
+            inherited,
+            is_moved,
+            written: tokens.into_iter().skip(is_copy.into()).collect(),
             ..Self::default()
         };
-        let tokens = tokens.into_iter().skip(this.inherited.into()).collect();
-        // The block has already reported the mistakes in what it hands down.
-        let errors = if this.inherited {
+        // The original has already reported the mistakes in a copy.
+        let errors = if is_copy {
             &mut Errors::default()
         } else {
             errors
         };
-        for entry in options::parse(tokens, OPTIONS, errors) {
-            let read = this.read(&entry, errors);
-            if errors.check(read).is_some() {
-                this.sound.push(entry);
-            }
-        }
+        let mut entries = options::parse(this.written.clone(), OPTIONS, errors);
+        entries.retain(|entry| {
+            let read = this.read(entry, errors);
+            errors.check(read).is_some()
+        });
         let is_moot = |entry: &&Entry| !matches!(entry.spec.name, "skip" | "crate");
         if this.skip.is_some()
-            && let Some(moot) = this.sound.iter().find(is_moot)
+            && let Some(moot) = entries.iter().find(is_moot)
         {
             let name = moot.spec.name;
             errors.at(
@@ -88,15 +92,24 @@ impl Options {
 
     /// The attribute that gives these options of an `impl` block to one of its methods.
     pub(super) fn hand_down(&self) -> Attribute {
-        let (runtime, marker) = (&self.runtime, quote::format_ident!("{INHERITED}"));
-        let entries = self.sound.iter().filter(|entry| entry.spec.name != "skip");
-        parse_quote!(#[#runtime::async_task(#marker #(, #entries)*)])
+        self.copy(INHERITED)
     }
-}
 
-fn is_inherited(options: &TokenStream) -> bool {
-    let first = options.clone().into_iter().next();
-    matches!(first, Some(TokenTree::Ident(word)) if word == INHERITED)
+    /// `#[instrument]` means the body's arguments and result, not the handle, so it must go first.
+    /// Gives whether this attribute has been put behind one.
+    pub(super) fn move_behind_instrument(&self, attrs: &mut Vec<Attribute>) -> bool {
+        let last = attrs.iter().rposition(|it| is_attribute(it, "instrument"));
+        // One that is still there for a copy is not imported, which the compiler reports.
+        let last = last.filter(|_| !self.inherited && !self.is_moved);
+        last.inspect(|last| attrs.insert(last + 1, self.copy(MOVED)))
+            .is_some()
+    }
+
+    fn copy(&self, marker: &str) -> Attribute {
+        let (runtime, written) = (&self.runtime, &self.written);
+        let marker = quote::format_ident!("{marker}");
+        parse_quote!(#[#runtime::async_task(#marker, #written)])
+    }
 }
 
 fn argument_names(entry: &Entry, errors: &mut Errors) -> Result<Vec<Ident>> {
@@ -124,7 +137,7 @@ fn argument_names(entry: &Entry, errors: &mut Errors) -> Result<Vec<Ident>> {
 /// imported under another name, or sits in a `cfg_attr`.
 pub(super) fn remove_rivals(attrs: &mut Vec<Attribute>, errors: &mut Errors) {
     for rival in attrs.extract_if(.., |attr| is_attribute(attr, "async_task")) {
-        if !matches!(&rival.meta, Meta::List(list) if is_inherited(&list.tokens)) {
+        if !matches!(&rival.meta, Meta::List(list) if is_led_by(&list.tokens, INHERITED)) {
             errors.at(
                 rival,
                 "`#[async_task]` is given twice; put all the options in one",

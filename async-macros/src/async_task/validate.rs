@@ -24,6 +24,16 @@ pub(super) fn signature(task: &Task) -> Errors {
     let mut refuse =
         |tokens: &dyn ToTokens, message: &str| errors.at(tokens, format!("{message}{or_skip}"));
 
+    // The rest of such a signature is not the user's.
+    if task.function.is_from_async_trait() {
+        let name = &sig.ident;
+        let message = format!(
+            "`#[async_trait]` makes this method return a future, and nothing would run it; declare \
+             `fn {name}(self: Arc<Self>, ..) -> TaskHandle<..>;` in the trait, and remove `#[async_trait]`"
+        );
+        refuse(name, &message);
+        return errors;
+    }
     if let Some(token) = &sig.constness {
         refuse(
             token,
@@ -90,7 +100,21 @@ pub(super) fn signature(task: &Task) -> Errors {
             ),
         );
     }
+    if let Some(error) = boxed_error(&task.output) {
+        let name = types::display(error);
+        let message = format!("a task's result crosses threads; write `Box<{name} + Send + Sync>`");
+        refuse(error, &message);
+    }
     errors
+}
+
+/// The `dyn Error` in `Result<T, Box<dyn Error>>`. The compiler finds the rest of what is not `Send`.
+fn boxed_error(ty: &Type) -> Option<&Type> {
+    let (name, inner) = types::last_argument(ty)?;
+    match types::display(inner).as_str() {
+        "dyn Error" | "dyn error::Error" | "dyn std::error::Error" if name == "Box" => Some(inner),
+        _ => boxed_error(inner).filter(|_| name == "Result"),
+    }
 }
 
 fn receiver_mistake(receiver: &Receiver) -> Option<String> {

@@ -2,6 +2,7 @@
 
 mod blocks;
 mod functions;
+mod futures;
 mod generics;
 mod instrument;
 pub mod lints;
