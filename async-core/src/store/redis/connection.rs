@@ -55,10 +55,10 @@ impl Connector {
         })
     }
 
+    /// Gives the connection that was put back even if it has closed since, so that a caller cannot
+    /// reach a restarted server without seeing a request fail.
     pub(super) async fn take(&mut self) -> Result<MultiplexedConnection, Fault> {
-        if let Some(connection) = self.idle.take()
-            && self.socket.try_join_next().is_none()
-        {
+        if let Some(connection) = self.idle.take() {
             return Ok(connection);
         }
         self.socket.shutdown().await;
