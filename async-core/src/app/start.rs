@@ -81,7 +81,7 @@ impl AppBuilder {
         #[cfg(feature = "dashboard")]
         let history = super::view::History::begin(&mut hooks);
         let applied = Applied::new(config, &pools);
-        let is_watched = settings.reload.watch;
+        let is_watched = settings.watch;
         let started = Started {
             mode,
             in_code: executors,

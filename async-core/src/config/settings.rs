@@ -14,8 +14,9 @@ pub(crate) struct Settings {
     pub(crate) executors: BTreeMap<String, ExecutorConfig>,
     pub(crate) jobs: BTreeMap<String, JobSettings>,
     pub(crate) scheduler: JobSettings,
-    pub(crate) shutdown: ShutdownSettings,
-    pub(crate) reload: ReloadSettings,
+    pub(crate) shutdown_timeout: Option<Duration>,
+    /// `watch` in `[reload]`.
+    pub(crate) watch: bool,
     pub(crate) cluster: Option<ClusterSettings>,
 }
 
@@ -24,16 +25,6 @@ pub(crate) struct Settings {
 pub(crate) struct JobSettings {
     pub(crate) enabled: Option<bool>,
     pub(crate) options: Options,
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct ShutdownSettings {
-    pub(crate) timeout: Option<Duration>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct ReloadSettings {
-    pub(crate) watch: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

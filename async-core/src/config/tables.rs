@@ -10,9 +10,7 @@ use super::problem::{Problem, Problems};
 use super::scalar::{above_zero, bytes, count, duration, flag, name, parsed, policy};
 use super::schema::{CLUSTER, EXECUTORS, JOBS, RELOAD, RETRY, SCHEDULER, SHUTDOWN, Schema};
 use super::section::{Section, as_table};
-use super::settings::{
-    ClusterSettings, JobSettings, ReloadSettings, Secret, Settings, ShutdownSettings,
-};
+use super::settings::{ClusterSettings, JobSettings, Secret, Settings};
 use super::tree::join;
 use crate::executor::ExecutorConfig;
 
@@ -25,15 +23,11 @@ pub(super) fn read(config: &Config, problems: &mut Problems) -> Settings {
         scheduler: single(config, &SCHEDULER, problems)
             .map(job)
             .unwrap_or_default(),
-        shutdown: ShutdownSettings {
-            timeout: single(config, &SHUTDOWN, problems)
-                .and_then(|mut table| table.get("timeout", duration)),
-        },
-        reload: ReloadSettings {
-            watch: single(config, &RELOAD, problems)
-                .and_then(|mut table| table.get("watch", flag))
-                .unwrap_or(false),
-        },
+        shutdown_timeout: single(config, &SHUTDOWN, problems)
+            .and_then(|mut table| table.get("timeout", duration)),
+        watch: single(config, &RELOAD, problems)
+            .and_then(|mut table| table.get("watch", flag))
+            .unwrap_or(false),
         cluster: single(config, &CLUSTER, problems).and_then(cluster),
     }
 }

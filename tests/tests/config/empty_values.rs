@@ -1,6 +1,6 @@
 //! An empty value means the default, as in Spring.
 
-use async_core::{App, ExecutorSettings};
+use async_core::{App, ExecutorSettings, async_task};
 
 use crate::{assert_one_problem, problems};
 
@@ -54,4 +54,23 @@ fn a_prefix_may_be_empty_and_the_clusters_keys_may_not() {
         1,
         &["needs `namespace`"],
     );
+}
+
+#[async_task(executor = "${pool:}")]
+fn thread_name() -> String {
+    std::thread::current().name().unwrap().to_owned()
+}
+
+#[test]
+fn an_empty_placeholder_names_the_default_executor() {
+    for (text, executor) in [
+        ("", "default"),
+        ("pool = ' '", "default"),
+        ("pool = 'mail'", "mail"),
+    ] {
+        let app = App::builder().config_str(text).start_test().unwrap();
+        let name = thread_name().wait().unwrap();
+        assert!(name.starts_with(executor), "{text}: {name}");
+        assert_eq!(app.executor(executor).stats().succeeded, 1);
+    }
 }

@@ -79,7 +79,7 @@ impl Reloader {
         scheduler: Scheduler,
     ) -> Self {
         Self(Arc::new(Shared {
-            shutdown_timeout: Mutex::new(started.settings.shutdown.timeout),
+            shutdown_timeout: Mutex::new(started.settings.shutdown_timeout),
             started,
             executors,
             scheduler,
@@ -189,7 +189,7 @@ impl Shared {
         for job in jobs.iter().filter_map(|job| self.scheduler.try_job(job)) {
             reloaded.note_job(&job.status());
         }
-        let timeout = settings.shutdown.timeout;
+        let timeout = settings.shutdown_timeout;
         let before = std::mem::replace(&mut *self.shutdown_timeout.lock(), timeout);
         reloaded.note_shutdown_timeout(before, timeout);
         (applied.config, applied.keys) = (config, keys);
@@ -226,7 +226,7 @@ impl Shared {
         if settings.cluster != started.settings.cluster {
             note(&["cluster"], "changing [cluster]".into());
         }
-        if settings.reload != started.settings.reload {
+        if settings.watch != started.settings.watch {
             note(&["reload", "watch"], "changing `watch` in [reload]".into());
         }
         changes
