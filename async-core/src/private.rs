@@ -14,3 +14,7 @@ pub use crate::inject::{Missing, Values};
 pub use crate::scheduler::generated as jobs;
 pub use crate::task::verdict::{self, Probe};
 pub use crate::task::{Args, Registration, Retry, TaskFn};
+
+/// Adds the fix to the compiler's error, as a warning, since a macro cannot add a note.
+#[deprecated = "`#[instrument]` is not imported; add `use tracing::instrument;`"]
+pub const fn instrument() {}

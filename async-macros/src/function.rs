@@ -1,9 +1,9 @@
 //! A function whose body stays tokens, so that a half-typed one does not break the editor.
 
-use proc_macro2::TokenStream;
-use quote::{ToTokens, TokenStreamExt};
+use proc_macro2::{Delimiter, Group, Span, TokenStream};
+use quote::{ToTokens, quote};
 use syn::parse::{Parse, ParseStream};
-use syn::{Attribute, Result, Signature, Token, Visibility, braced, token};
+use syn::{AttrStyle, Attribute, Result, Signature, Token, Visibility, braced};
 
 /// A free function, an associated function or a method.
 #[derive(Clone)]
@@ -12,15 +12,7 @@ pub(crate) struct Function {
     pub(crate) vis: Visibility,
     pub(crate) sig: Signature,
     /// `None` for a declaration in a trait.
-    pub(crate) body: Option<Body>,
-}
-
-/// Braces and what they hold.
-#[derive(Clone)]
-pub(crate) struct Body {
-    pub(crate) brace: token::Brace,
-    pub(crate) inner_attrs: Vec<Attribute>,
-    pub(crate) tokens: TokenStream,
+    pub(crate) body: Option<Group>,
 }
 
 impl Function {
@@ -39,46 +31,42 @@ pub(crate) fn is_attribute(attr: &Attribute, name: &str) -> bool {
 
 impl Parse for Function {
     fn parse(input: ParseStream) -> Result<Self> {
-        Ok(Self {
+        let mut function = Self {
             attrs: input.call(Attribute::parse_outer)?,
             vis: input.parse()?,
             sig: input.parse()?,
-            body: match input.parse::<Option<Token![;]>>()? {
-                Some(_) => None,
-                None => Some(input.parse()?),
-            },
-        })
-    }
-}
-
-impl Parse for Body {
-    fn parse(input: ParseStream) -> Result<Self> {
-        let content;
-        Ok(Self {
-            brace: braced!(content in input),
-            inner_attrs: content.call(Attribute::parse_inner)?,
-            tokens: content.parse()?,
-        })
+            body: None,
+        };
+        if input.parse::<Option<Token![;]>>()?.is_none() {
+            let content;
+            let brace = braced!(content in input);
+            // They mean the same outside, and the body may move into a closure.
+            for mut attr in content.call(Attribute::parse_inner)? {
+                attr.style = AttrStyle::Outer;
+                function.attrs.push(attr);
+            }
+            function.body = Some(block(brace.span.join(), content.parse()?));
+        }
+        Ok(function)
     }
 }
 
 impl ToTokens for Function {
     fn to_tokens(&self, tokens: &mut TokenStream) {
-        tokens.append_all(&self.attrs);
-        self.vis.to_tokens(tokens);
-        self.sig.to_tokens(tokens);
-        match &self.body {
-            Some(body) => body.to_tokens(tokens),
-            None => <Token![;]>::default().to_tokens(tokens),
-        }
+        let Self {
+            attrs,
+            vis,
+            sig,
+            body,
+        } = self;
+        let semicolon = body.is_none().then(|| quote!(;));
+        tokens.extend(quote!(#(#attrs)* #vis #sig #body #semicolon));
     }
 }
 
-impl ToTokens for Body {
-    fn to_tokens(&self, tokens: &mut TokenStream) {
-        self.brace.surround(tokens, |tokens| {
-            tokens.append_all(&self.inner_attrs);
-            self.tokens.to_tokens(tokens);
-        });
-    }
+/// `statements`, in braces that stand at `span`.
+pub(crate) fn block(span: Span, statements: TokenStream) -> Group {
+    let mut block = Group::new(Delimiter::Brace, statements);
+    block.set_span(span);
+    block
 }

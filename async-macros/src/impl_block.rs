@@ -4,16 +4,13 @@ use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, TokenStreamExt, quote};
 use syn::parse::discouraged::Speculative;
 use syn::parse::{Parse, ParseStream};
-use syn::{Attribute, ImplItem, ItemImpl, Result, braced, token};
+use syn::{Attribute, ImplItem, ItemImpl, Result, braced};
 
 use crate::function::Function;
 
 pub(crate) struct ImplBlock {
-    /// The block, parsed as if it were empty.
+    /// The block, without its members.
     pub(crate) header: ItemImpl,
-    header_tokens: TokenStream,
-    brace: token::Brace,
-    inner_attrs: Vec<Attribute>,
     members: Vec<Member>,
 }
 
@@ -42,22 +39,16 @@ impl Parse for ImplBlock {
         {
             header_tokens.append(input.parse::<TokenTree>()?);
         }
-        let header = syn::parse2(quote!(#header_tokens {}))?;
+        let mut header: ItemImpl = syn::parse2(quote!(#header_tokens {}))?;
 
         let content;
-        let brace = braced!(content in input);
-        let inner_attrs = content.call(Attribute::parse_inner)?;
+        header.brace_token = braced!(content in input);
+        header.attrs.extend(content.call(Attribute::parse_inner)?);
         let mut members = Vec::new();
         while !content.is_empty() {
             members.push(content.parse()?);
         }
-        Ok(Self {
-            header,
-            header_tokens,
-            brace,
-            inner_attrs,
-            members,
-        })
+        Ok(Self { header, members })
     }
 }
 
@@ -74,15 +65,13 @@ impl Parse for Member {
 
 impl ToTokens for ImplBlock {
     fn to_tokens(&self, tokens: &mut TokenStream) {
-        self.header_tokens.to_tokens(tokens);
-        self.brace.surround(tokens, |tokens| {
-            tokens.append_all(&self.inner_attrs);
-            for member in &self.members {
-                match member {
-                    Member::Function(function) => function.to_tokens(tokens),
-                    Member::Other(other) => other.to_tokens(tokens),
-                }
-            }
-        });
+        let mut block = self.header.clone();
+        block
+            .items
+            .extend(self.members.iter().map(|member| match member {
+                Member::Function(function) => ImplItem::Verbatim(function.to_token_stream()),
+                Member::Other(other) => ImplItem::Verbatim(other.clone()),
+            }));
+        block.to_tokens(tokens);
     }
 }

@@ -3,9 +3,11 @@
 use std::time::Duration;
 
 use async_calendar::parse_duration;
+use quote::ToTokens;
 use syn::{BinOp, Error, Expr, ExprLit, Lit, LitStr, Result};
 
 use crate::options::Entry;
+use crate::types;
 
 pub(crate) fn string(entry: &Entry) -> Result<LitStr> {
     match entry.value()? {
@@ -20,16 +22,6 @@ pub(crate) fn string(entry: &Entry) -> Result<LitStr> {
     }
 }
 
-/// A string that is used as written, because it is fixed when the program is compiled.
-fn fixed_string(entry: &Entry) -> Result<LitStr> {
-    let text = string(entry)?;
-    if text.value().contains("${") {
-        let problem = format!("`{}` takes no `${{..}}` placeholder here", entry.spec.name);
-        return Err(entry.error(text, &problem));
-    }
-    Ok(text)
-}
-
 pub(crate) fn integer(entry: &Entry) -> Result<u64> {
     let value = entry.value()?;
     evaluate(&value).ok_or_else(|| {
@@ -42,22 +34,27 @@ pub(crate) fn integer(entry: &Entry) -> Result<u64> {
 
 /// A string with units, or whole milliseconds such as `3 * 60 * 1000`.
 pub(crate) fn duration(entry: &Entry) -> Result<Duration> {
-    match entry.value()? {
-        Expr::Lit(ExprLit {
-            lit: Lit::Str(text),
-            ..
-        }) => parse_duration(&fixed_string(entry)?.value())
-            .map_err(|error| Error::new_spanned(text, error)),
-        other => {
-            let Some(millis) = evaluate(&other) else {
-                let name = entry.spec.name;
-                let problem = format!("`{name}` takes a duration in quotes, or whole milliseconds");
-                return Err(entry.error(other, &problem));
-            };
-            // Through the parser, so that both forms have the same limits.
-            parse_duration(&format!("{millis}ms")).map_err(|error| Error::new_spanned(other, error))
+    let (value, name) = (entry.value()?, entry.spec.name);
+    // Every form goes through the parser, so that all have the same limits.
+    let text = match (string(entry), evaluate(&value)) {
+        (Ok(text), _) if text.value().contains("${") => {
+            return Err(entry.error(
+                text,
+                &format!("`{name}` takes no `${{..}}` placeholder here"),
+            ));
         }
-    }
+        (Ok(text), _) => text.value(),
+        (_, Some(millis)) => format!("{millis}ms"),
+        // A habit from Spring, for "never". The parser has the advice.
+        _ if types::mentions(value.to_token_stream(), &["MAX", "MAX_VALUE"]) => {
+            format!("{}ms", i64::MAX)
+        }
+        _ => {
+            let problem = format!("`{name}` takes a duration in quotes, or whole milliseconds");
+            return Err(entry.error(value, &problem));
+        }
+    };
+    parse_duration(&text).map_err(|error| Error::new_spanned(value, error))
 }
 
 /// Works out arithmetic on integer literals. `None` for anything else, or a result outside `u64`.

@@ -10,7 +10,7 @@ use syn::{FnArg, Signature, Type, parse_quote, parse_quote_spanned};
 use super::inputs::{Input, Transfer};
 use super::parse::Task;
 use super::{borrows, bounds, rename_self};
-use crate::function::Function;
+use crate::function::{Function, block};
 use crate::runtime::{self, generated_at, relocate};
 use crate::types;
 
@@ -42,10 +42,12 @@ pub(super) fn task(task: &Task) -> TokenStream {
         quote_spanned!(span=> __attempt)
     };
     let (description, args, verdict) = (description(task), args(task), verdict(task, kind));
+    let import_hint = import_hint(task);
     // Naming the result has its own bound checked first, and that one carries the advice.
     let (result, future) = (result(task), task.is_async().then(|| quote!(_)));
     let statements = quote_spanned! {span=>
         #description
+        #import_hint
         let __args = #args;
         #in_call
         #sent
@@ -120,13 +122,9 @@ fn returns_handle(task: &Task, output: impl ToTokens) -> syn::ReturnType {
 }
 
 fn with_statements(task: &Task, sig: Signature, statements: TokenStream) -> Function {
-    let mut function = Function {
-        sig,
-        ..task.function.clone()
-    };
-    if let Some(body) = &mut function.body {
-        body.tokens = statements;
-    }
+    let mut function = task.function.clone();
+    function.sig = sig;
+    function.body = function.body.map(|body| block(body.span(), statements));
     function
 }
 
@@ -150,6 +148,14 @@ fn description(task: &Task) -> TokenStream {
             #private::TaskFn::new(__here, #executor, #place) #(.timeout(#timeout))* #(.retry(#retry))*;
         #private::inventory::submit! { #private::Registration(&__TASK) }
     }
+}
+
+/// An `#[instrument]` that is still there is not imported. The compiler says so, but not the fix.
+fn import_hint(task: &Task) -> Option<TokenStream> {
+    let attrs = &task.function.attrs;
+    let attr = attrs.iter().find(|it| it.path().is_ident("instrument"))?;
+    let (private, name) = (task.options.runtime.private(), attr.path());
+    Some(quote!(#private::#name();))
 }
 
 /// The arguments that a failure report shows.
@@ -194,19 +200,14 @@ fn attempt(task: &Task, transfer: &Transfer, span: Span) -> TokenStream {
     let output = result(task);
     // The body keeps its own braces, and with them its edition's rules. Ours, around it, drop the
     // temporaries of its last expression before the arguments, as a function does.
-    let mut block = TokenStream::new();
-    if let Some(body) = &task.function.body {
-        let tokens = body.tokens.clone();
-        let tokens = if transfer.renames_self {
-            rename_self::in_body(tokens)
-        } else {
-            tokens
+    let block = task.function.body.as_ref().map(|body| {
+        let tokens = match transfer.renames_self {
+            true => rename_self::in_body(body.stream()),
+            false => body.stream(),
         };
         // The extra statement keeps `unused_braces` off a body of one expression.
-        body.brace.surround(&mut block, |block| {
-            block.extend(quote!(let () = (); #tokens))
-        });
-    }
+        block(body.span(), quote!(let () = (); #tokens))
+    });
     if !task.is_async() {
         return quote_spanned!(span=> move || -> #output { #per_attempt #in_task #block });
     }

@@ -29,4 +29,7 @@ fn zero_attempts() -> Result<(), ()> {
 #[async_task(crate = "async-core")]
 fn not_a_path() {}
 
+#[async_task(timeout = Long.MAX_VALUE)]
+fn never_times_out() {}
+
 fn main() {}
