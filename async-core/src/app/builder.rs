@@ -171,6 +171,8 @@ impl AppBuilder {
 
     /// Checks everything, then serves the whole process. Works inside or outside a tokio runtime.
     ///
+    /// From here on, a SIGINT, SIGTERM or SIGHUP that would end the process drains the app first.
+    ///
     /// # Errors
     ///
     /// With every problem in the configuration and the annotated functions, or if another app is

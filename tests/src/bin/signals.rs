@@ -110,6 +110,12 @@ mod unix {
                     let app = self.app()?;
                     self.runtime.block_on(serve_a_stuck_request(app))?;
                 }
+                "timed-run" => {
+                    let (app, began) = (self.app()?, std::time::Instant::now());
+                    signal_hook::low_level::raise(SIGINT)?;
+                    app.run_blocking()?;
+                    println!("{}", began.elapsed().as_millis());
+                }
                 "hang" => hang(),
                 "loop" => loop {
                     std::hint::spin_loop();

@@ -191,6 +191,13 @@ fn a_quick_repeat_counts_as_the_first() {
 }
 
 #[test]
+fn a_short_drain_keeps_the_signals_until_a_repeat_would_have_come() {
+    let output = assert_ends(start("start capture ready timed-run"), Code(0), &[]);
+    let millis: u32 = output.lines().last().unwrap().parse().unwrap();
+    assert!(millis >= 100, "{output}");
+}
+
+#[test]
 fn a_second_signal_gives_up_and_says_on_what() {
     let abandoned = ["hook: 0 done", "at a second signal", "queued `queued`"];
     let check = |(wrapper, steps, end): (_, &str, _)| {

@@ -73,6 +73,9 @@ impl Signals {
 
     /// The last step of a drain. Gives the signals back, and ends the process if one of them must.
     pub(super) fn finish(&self, error: Option<&ShutdownError>, is_awaited: bool) {
+        // After a short drain, a repeat would otherwise kill a program that is on its way out.
+        let left = self.state.borrow().repeat_due_within();
+        std::thread::sleep(left);
         // Dropped outside the lock, since it waits for the signals that are on their way.
         let listener = self.listener.lock().take();
         drop(listener);

@@ -4,6 +4,8 @@ use std::time::{Duration, Instant};
 
 /// A wrapper script and its process group both pass on the same signal, well within this.
 const REPEAT: Duration = Duration::from_secs(1);
+/// Nearly always within this, which is short enough for a shutdown to sit out.
+const QUICK_REPEAT: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy)]
 pub(super) struct Signal {
@@ -58,6 +60,12 @@ impl State {
 
     pub(super) fn count(&self) -> u32 {
         self.count
+    }
+
+    /// How long the last signal's repeat may still take to come.
+    pub(super) fn repeat_due_within(&self) -> Duration {
+        let left = |last: Instant| QUICK_REPEAT.saturating_sub(last.elapsed());
+        self.last_counted.map(left).unwrap_or_default()
     }
 
     /// The signal that ends the process after the drain.
