@@ -7,7 +7,6 @@ mod system;
 
 use std::io;
 use std::sync::Arc;
-use std::time::Instant;
 
 use tokio::sync::watch;
 
@@ -47,7 +46,7 @@ impl Signals {
     }
 
     pub(super) fn announce_stopping(&self) {
-        self.state.send_modify(|state| state.stop(Instant::now()));
+        self.state.send_modify(State::announce_stopping);
         // The program may have put a handler in place of ours, which would hide a second signal.
         self.listener.lock().iter().for_each(Listener::renew);
     }

@@ -38,7 +38,9 @@ pub(super) enum Response {
 #[derive(Clone, Copy, Default)]
 pub(super) struct State {
     is_captured: bool,
+    /// Since the signal that stops the app, which is a moment before the app says so.
     stopping_since: Option<Instant>,
+    is_announced: bool,
     count: u32,
     last_counted: Option<Instant>,
     fatal: Option<i32>,
@@ -50,12 +52,13 @@ impl State {
         self.is_captured = true;
     }
 
-    pub(super) fn stop(&mut self, at: Instant) {
-        self.stopping_since.get_or_insert(at);
+    pub(super) fn announce_stopping(&mut self) {
+        self.stopping_since.get_or_insert_with(Instant::now);
+        self.is_announced = true;
     }
 
     pub(super) fn is_stopping(&self) -> bool {
-        self.stopping_since.is_some()
+        self.is_announced
     }
 
     pub(super) fn count(&self) -> u32 {
@@ -91,7 +94,7 @@ impl State {
             (Fate::Capturable, true) if self.count > 1 => self.insistent = Some(number),
             _ => {}
         }
-        self.stop(at);
+        self.stopping_since.get_or_insert(at);
         match self.fatal {
             _ if self.is_captured && self.count == 1 => Response::Stop,
             None => Response::Drain,
