@@ -30,28 +30,51 @@ impl<T, E> Fallible for Result<T, E> {}
 
 /// Refuses a future as a result, since nothing would poll it once the handle is dropped.
 ///
-/// For any other `R`, method lookup falls through to `NoFuture`. So does a future that is not
-/// `Send`, which has an error already.
+/// For any other `R`, method lookup falls through to `Wrapped`, and then to `NoFuture`. So does a
+/// future that is not `Send`, which has an error already.
 #[derive(Debug)]
-pub struct Returned<R>(PhantomData<R>);
+pub struct Returned<R>(Wrapped<R>);
+
+#[derive(Debug)]
+pub struct Wrapped<R>(PhantomData<R>);
+
+#[derive(Debug)]
+pub struct NoFuture;
 
 impl<R> Returned<R> {
     /// The result that `_probe` stands for.
     pub fn of(_probe: &Probe<R>) -> Self {
-        Self(PhantomData)
+        Self(Wrapped(PhantomData))
     }
 }
 
-impl<R: Future + Send> Returned<R> {
-    /// Compiles only for the handle of work that goes on by itself.
-    pub fn check(&self)
-    where
-        R: UnderWay,
-    {
-    }
+macro_rules! refuse {
+    ($holder:ty $(, $error:ident)?) => {
+        impl<F: Future + Send $(, $error)?> $holder {
+            /// Compiles only for the handle of work that goes on by itself.
+            pub fn check(&self) where F: UnderWay {}
+        }
+    };
+}
+
+refuse!(Returned<F>);
+refuse!(Wrapped<Option<F>>);
+refuse!(Wrapped<Result<F, E>>, E);
+
+impl NoFuture {
+    /// Always compiles.
+    pub fn check(&self) {}
 }
 
 impl<R> Deref for Returned<R> {
+    type Target = Wrapped<R>;
+
+    fn deref(&self) -> &Wrapped<R> {
+        &self.0
+    }
+}
+
+impl<R> Deref for Wrapped<R> {
     type Target = NoFuture;
 
     fn deref(&self) -> &NoFuture {
@@ -59,18 +82,10 @@ impl<R> Deref for Returned<R> {
     }
 }
 
-#[derive(Debug)]
-pub struct NoFuture;
-
-impl NoFuture {
-    /// Always compiles.
-    pub fn check(&self) {}
-}
-
 #[diagnostic::on_unimplemented(
     message = "this task returns a future, and nothing would run it",
     label = "write `async fn`, `.await` the future in the body, and return its output",
-    note = "to hand a future to the caller on purpose, wrap it, as in `Some(future)`"
+    note = "to hand a future to the caller on purpose, put it in a struct or a tuple"
 )]
 pub trait UnderWay {}
 

@@ -7,6 +7,7 @@ use syn::{
     FnArg, Signature, Type, TypeImplTrait, TypeParamBound, TypePath, WherePredicate, parse_quote,
 };
 
+use crate::runtime::relocate;
 use crate::types;
 
 /// Types that are `Send` only if what they point to is `Sync`.
@@ -21,12 +22,7 @@ const CONTAINERS: &[&str] = &[
 /// A whole type is never bounded. `where Type<'static, T>: Send` would shadow the real impl, and no
 /// longer match inside a future, whose lifetimes are erased; and an alias can hide the lifetime.
 pub(super) fn add(sig: &mut Signature, output: &mut Type) {
-    // At our span, so that no lint asks the user to merge these bounds with their own.
-    let parameters = Vec::from_iter(sig.generics.type_params().map(|parameter| {
-        let mut name = parameter.ident.clone();
-        name.set_span(Span::call_site());
-        name
-    }));
+    let parameters = Vec::from_iter(sig.generics.type_params().map(|it| it.ident.clone()));
     let mut needs = Needs {
         parameters: &parameters,
         is_shared: false,
@@ -56,6 +52,8 @@ pub(super) fn add(sig: &mut Signature, output: &mut Type) {
 }
 
 fn predicate(ty: impl ToTokens, is_shared: bool) -> WherePredicate {
+    // As generated code, so that no lint asks the user to merge these bounds with their own.
+    let ty = relocate(ty, Span::call_site());
     let sync = is_shared.then(|| quote!(+ ::core::marker::Sync));
     parse_quote!(#ty: ::core::marker::Send #sync + 'static)
 }

@@ -20,33 +20,34 @@ fn the_handle_of_work_under_way_is_a_result() {
         answer()
     }
     #[async_task]
+    #[expect(clippy::async_yields_async, reason = "that is what is tested")]
     async fn spawned() -> Started {
         tokio::spawn(async { 42 })
     }
     #[async_task]
-    fn sent() -> oneshot::Receiver<u8> {
+    fn sent() -> Option<oneshot::Receiver<u8>> {
         let (sender, receiver) = oneshot::channel();
         sender.send(42).unwrap();
-        receiver
+        Some(receiver)
     }
 
     let _app = crate::start();
     futures_executor::block_on(async {
         assert_eq!(called().await.unwrap().await.unwrap(), 42);
         assert_eq!(spawned().await.unwrap().await.unwrap(), 42);
-        assert_eq!(sent().await.unwrap().await.unwrap(), 42);
+        assert_eq!(sent().await.unwrap().unwrap().await.unwrap(), 42);
     });
 }
 
 #[test]
-fn a_wrapped_future_reaches_the_caller() {
+fn a_future_in_a_tuple_reaches_the_caller() {
     #[async_task]
-    fn prepare() -> Option<BoxFuture<'static, u8>> {
-        Some(Box::pin(async { 42 }))
+    fn prepare() -> (BoxFuture<'static, u8>,) {
+        (Box::pin(async { 42 }),)
     }
 
     let _app = crate::start();
-    let future = prepare().wait().unwrap().unwrap();
+    let (future,) = prepare().wait().unwrap();
     assert_eq!(futures_executor::block_on(future), 42);
 }
 

@@ -24,4 +24,9 @@ async fn never_awaited() -> tokio::time::Sleep {
     tokio::time::sleep(std::time::Duration::ZERO)
 }
 
+#[async_task]
+fn checked_first() -> std::io::Result<impl Future<Output = ()>> {
+    Ok(async {})
+}
+
 fn main() {}
