@@ -54,6 +54,7 @@ mod log;
 #[cfg(feature = "metrics")]
 mod metrics;
 mod never;
+mod registry;
 mod scheduler;
 mod store;
 mod sync;

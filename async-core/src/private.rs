@@ -8,12 +8,12 @@ mod send;
 pub use inventory;
 
 pub use self::result::{Returned, UnderWay, probe_async, probe_blocking, retried};
-pub use self::send::{Crossing, call_async, call_blocking, sendable};
-pub use crate::executor::{retry_async, retry_blocking};
+pub use self::send::{Crossing, call_async, call_blocking, retry_async, retry_blocking, sendable};
 pub use crate::inject::{Missing, Values};
+pub use crate::registry::{Registration, TaskFn};
 pub use crate::scheduler::generated as jobs;
 pub use crate::task::verdict::{self, Probe};
-pub use crate::task::{Args, Registration, Retry, TaskFn};
+pub use crate::task::{Args, Retry};
 
 /// Adds the fix to the compiler's error, as a warning, since a macro cannot add a note.
 #[deprecated = "`#[instrument]` is not imported; add `use tracing::instrument;`"]

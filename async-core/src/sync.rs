@@ -1,8 +1,13 @@
 //! The primitives that the pool's protocol runs on: std's, or the model checker's under `--cfg model`.
 
+use std::cell::Cell;
 use std::sync::PoisonError;
+use std::sync::atomic::Ordering::SeqCst;
+use std::task::Waker;
 
 use tokio::runtime::Handle;
+use tokio::sync::Notify;
+use tokio::sync::futures::Notified;
 
 #[cfg(all(test, model))]
 pub(crate) use shuttle::{sync as primitives, thread, thread_local};
@@ -34,5 +39,60 @@ impl<T> Mutex<T> {
     #[inline]
     pub(crate) fn lock(&self) -> MutexGuard<'_, T> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Something that may happen often, and costs one load while nobody listens for it.
+#[derive(Default)]
+pub(crate) struct Event {
+    has_listeners: atomic::AtomicBool,
+    notify: Notify,
+}
+
+impl Event {
+    /// Resolves at the next [`announce`](Self::announce). Look at the state after calling this.
+    pub(crate) fn listen(&self) -> Notified<'_> {
+        let notified = self.notify.notified();
+        self.has_listeners.store(true, SeqCst);
+        notified
+    }
+
+    #[inline]
+    pub(crate) fn announce(&self) {
+        if self.has_listeners.load(SeqCst) && self.has_listeners.swap(false, SeqCst) {
+            self.notify.notify_waiters();
+        }
+    }
+
+    /// Resolves once `condition` holds, which is asked again at each announcement.
+    pub(crate) async fn until(&self, condition: impl Fn() -> bool) {
+        loop {
+            let announced = self.listen();
+            if condition() {
+                return;
+            }
+            announced.await;
+        }
+    }
+}
+
+std::thread_local! {
+    static IS_INTERNAL: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Marks the timer's and the service's threads, which must stay free of user code.
+pub(crate) fn mark_internal_thread() {
+    IS_INTERNAL.set(true);
+}
+
+pub(crate) fn is_internal_thread() -> bool {
+    IS_INTERNAL.get()
+}
+
+/// Wakes `work` on a thread of its own, or here if the system refuses one.
+pub(crate) fn wake_on_new_thread(work: Waker) {
+    let moved = work.clone();
+    if std::thread::Builder::new().spawn(|| moved.wake()).is_err() {
+        work.wake();
     }
 }

@@ -45,7 +45,7 @@ impl Runtime {
         let private = self.private();
         quote!({
             use #private::verdict::*;
-            (&&&&#probe).verdict()
+            (&&&&&#probe).verdict()
         })
     }
 

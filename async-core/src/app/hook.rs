@@ -7,6 +7,7 @@ use crate::config::{Place, Problem};
 use crate::executor::Executors;
 use crate::inject::{Missing, Values};
 use crate::never::Never;
+use crate::task::verdict::received_error;
 use crate::unwind::catch;
 use crate::{Failure, FailureKind, Inject};
 
@@ -95,9 +96,13 @@ impl Completion<()> for () {
     }
 }
 
-impl<T, E: Into<Box<dyn Error + Send + Sync>>> Completion<()> for Result<T, E> {
+impl<T: 'static, E: Into<Box<dyn Error + Send + Sync>> + 'static> Completion<()> for Result<T, E> {
     fn complete(self) -> Returned {
-        self.map(drop).map_err(Into::into)
+        match (received_error(&self), self) {
+            (_, Err(error)) => Err(error.into()),
+            (Some(text), Ok(_)) => Err(text.into()),
+            (None, Ok(_)) => Ok(()),
+        }
     }
 }
 

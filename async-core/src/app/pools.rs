@@ -8,7 +8,7 @@ use tokio::runtime::Handle;
 use super::start::Mode;
 use crate::config::{Place, Problem, Problems, Settings};
 use crate::executor::{DEFAULT, SCHEDULER, SettingError};
-use crate::task::TaskFn;
+use crate::registry::TaskFn;
 use crate::{Config, ExecutorConfig, ExecutorSettings, RuntimeMode};
 
 /// Each executor's name as first written, and its keys, by folded name.

@@ -1,121 +1,98 @@
 //! Where a call begins.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
-use super::{Executor, scope};
+use super::scope;
+use crate::registry::TaskFn;
+use crate::sync::thread_local;
 use crate::task::verdict::Verdict;
 use crate::task::{
-    Args, Async, Blocking, Body, Call, Cell, Extras, Header, Host, Lane, TaskError, TaskErrorKind,
-    TaskFn, TaskHandle, Unhosted,
+    self, Args, Body, Call, Context, Function, Header, HostRef, Kind, State, TaskError, TaskHandle,
+    Unhosted,
 };
 
-/// Submits the body of an annotated `fn`.
-#[inline]
-pub(crate) fn call_blocking<R, V, F>(
-    function: &'static TaskFn,
-    _: V,
-    args: Args,
-    body: F,
-) -> TaskHandle<R>
-where
-    R: Send + 'static,
-    V: Verdict<R>,
-    F: FnOnce() -> R + Send + 'static,
-{
-    call::<_, R, V>(function, None, args, Blocking(body))
+thread_local! {
+    /// Whether the next call on this thread is left `New`, for whoever set this to submit.
+    pub(super) static CAPTURING: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Submits the body of an annotated `async fn`.
+/// Makes a call of an annotated function. Only this much is compiled for each.
 #[inline]
-pub(crate) fn call_async<R, V, F, Fut>(
-    function: &'static TaskFn,
-    _: V,
-    args: Args,
-    body: F,
-) -> TaskHandle<R>
-where
-    R: Send + 'static,
-    V: Verdict<R>,
-    F: FnOnce() -> Fut + Send + 'static,
-    Fut: Future<Output = R> + Send + 'static,
-{
-    call::<_, R, V>(function, None, args, Async(body))
-}
-
-/// Only this much is compiled for each function.
-#[inline]
-pub(super) fn call<B: Body<R>, R: Send + 'static, V: Verdict<R>>(
-    function: &'static TaskFn,
-    executor: Option<&Executor>,
+pub(crate) fn call<B: Body<R>, R: Send + 'static, V: Verdict<R>>(
+    task: &'static TaskFn,
     args: Args,
     body: B,
 ) -> TaskHandle<R> {
-    let (header, route) = prepare(function, executor, B::LANE, args);
-    let cell = Cell::<B, R, V>::new(header, body);
-    TaskHandle::new(cell.clone(), route.send(cell))
+    make::<B, R, V>(prepare_task(task, B::KIND, args), body)
 }
 
-enum Route {
-    Call(Arc<Executor>),
-    Captured,
-    Fail(Arc<dyn Host>, TaskError),
+/// Makes a call on an executor that is given.
+pub(super) fn call_on<B: Body<R>, R: Send + 'static, V: Verdict<R>>(
+    host: &HostRef,
+    function: &'static Function,
+    body: B,
+) -> TaskHandle<R> {
+    make::<B, R, V>(
+        prepare(Arc::clone(host), function, B::KIND, Args::none()),
+        body,
+    )
 }
 
-fn prepare(
-    function: &'static TaskFn,
-    executor: Option<&Executor>,
-    lane: Lane,
-    args: Args,
-) -> (Header, Route) {
-    if executor.is_none() && super::run::is_captured() {
-        let extras = Extras::capture(args, None, true);
-        return (Header::new(function, lane, extras, None), Route::Captured);
-    }
-    let executor = (executor.cloned().map(Arc::new)).or_else(|| scope::executor_of(function));
-    let sampled = executor
-        .as_ref()
-        .and_then(|executor| executor.pool.sampler.pick());
-    let mut decoration = None;
-    let route = match executor {
-        None => {
-            let reason = "no app is running; call `App::builder().start()` first and keep the \
-                          `App` (in a test, `start_test()`, and `enter` or `scope` on other threads)";
-            let host = Unhosted {
-                name: function.executor(),
-                timer: None,
-            };
-            Route::Fail(
-                Arc::new(host),
-                TaskError::new(TaskErrorKind::NotRunning, reason),
-            )
+struct Prepared {
+    header: Header,
+    host: HostRef,
+    refusal: Option<TaskError>,
+}
+
+#[inline(always)]
+fn make<B: Body<R>, R: Send + 'static, V: Verdict<R>>(
+    prepared: Prepared,
+    body: B,
+) -> TaskHandle<R> {
+    let cell = task::Cell::<B, R, V>::new(prepared.header, body);
+    send(cell.clone(), &prepared.host, prepared.refusal);
+    TaskHandle::new(cell, prepared.host)
+}
+
+fn prepare_task(task: &'static TaskFn, kind: Kind, args: Args) -> Prepared {
+    let unhosted = || {
+        Unhosted {
+            name: task.executor(),
+            timer: None,
         }
-        Some(executor) => match executor.decoration() {
-            Ok(made) => {
-                decoration = made;
-                Route::Call(executor)
-            }
-            Err(error) => Route::Fail(executor, error),
-        },
+        .into_ref()
     };
-    let extras = Extras::capture(args, decoration, false);
-    (Header::new(function, lane, extras, sampled), route)
+    let host = scope::host_of(task.binding()).unwrap_or_else(unhosted);
+    if !CAPTURING.try_with(Cell::take).unwrap_or_default() {
+        return prepare(host, &task.function, kind, args);
+    }
+    let header = Header::new(&task.function, kind, (State::New, 0), args, None);
+    Prepared {
+        header,
+        host,
+        refusal: None,
+    }
 }
 
-impl Route {
-    fn send(self, call: Arc<dyn Call>) -> Arc<dyn Host> {
-        match self {
-            Self::Call(executor) => {
-                executor.submit(call);
-                executor
-            }
-            Self::Captured => Arc::new(Unhosted {
-                name: "",
-                timer: None,
-            }),
-            Self::Fail(host, error) => {
-                call.abort(&*host, error, true);
-                host
-            }
-        }
+#[inline]
+fn prepare(host: HostRef, function: &'static Function, kind: Kind, args: Args) -> Prepared {
+    let (context, refusal) = match host.decoration() {
+        Ok(decoration) => (Context::capture(decoration), None),
+        Err(error) => (None, Some(error)),
+    };
+    let header = Header::new(function, kind, (State::Queued, host.stamp()), args, context);
+    Prepared {
+        header,
+        host,
+        refusal,
+    }
+}
+
+fn send(call: Arc<dyn Call>, host: &HostRef, refusal: Option<TaskError>) {
+    if let Some(error) = refusal {
+        call.abort(&***host, error, |_| true);
+    } else if call.header().state() != State::New {
+        host.submit(call);
     }
 }

@@ -1,11 +1,13 @@
 //! The user's callbacks, and the care that they are called with.
 
 use std::cell::Cell;
+use std::sync::Arc;
 
-use super::Rejection;
+use super::settings::Rejection;
 use crate::log::{self, one_line};
 use crate::sync::thread_local;
-use crate::task::{Decoration, Failure, TaskError, TaskErrorKind};
+use crate::task::{Decoration, Failure, FailureLog, TaskError, TaskErrorKind};
+use crate::time::Timer;
 use crate::unwind::{catch, contain};
 
 /// A call that found its executor full, as [`on_rejected`](crate::AppBuilder::on_rejected) gets it.
@@ -59,6 +61,7 @@ pub(crate) struct Hooks {
     pub(crate) witness: Option<FailureHook>,
     pub(crate) on_rejected: Vec<RejectionHook>,
     pub(crate) decorators: Vec<Decorator>,
+    pub(super) log: Arc<FailureLog>,
 }
 
 // A hook may make calls, and those may fail or be rejected in turn. They must not re-enter it.
@@ -68,11 +71,11 @@ thread_local! {
 }
 
 impl Hooks {
-    pub(crate) fn failed(&self, failure: Failure) {
+    pub(super) fn failed(&self, failure: Failure, timer: Option<&Arc<Timer>>) {
         #[cfg(feature = "dashboard")]
         self.witness.iter().for_each(|witness| witness(&failure));
         if self.on_failure.is_empty() || IN_FAILURE_HOOK.with(|inside| inside.replace(true)) {
-            log::error!("{}", one_line(&failure));
+            self.log.write(&failure, timer);
         } else {
             for hook in &self.on_failure {
                 if let Err(panic) = catch(|| hook(&failure)) {

@@ -1,57 +1,46 @@
-//! Named pools: admission, the queue, the workers, and the table that binds functions to them.
+//! Named pools. A call comes through `entry` to its executor's `gate`, waits in the `pool`, and is
+//! run by a `worker`. Imports point down this list:
 //!
-//! A call goes `entry` → `submit` → `queue`, and a worker takes it from there in a `shift`.
+//! | Module | Job |
+//! |---|---|
+//! | `executors`, `monitor` | An app's executors; watching a busy one |
+//! | `handle`, `entry`, `run` | The ways to make a call |
+//! | `gate/` | Whether and when a call is queued |
+//! | `worker/` | Threads and async workers |
+//! | `pool/` | The queue and the slots |
+//! | `observe/` | Statistics and warnings |
+//! | `shared`, `scope`, `hooks`, `settings`, `service` | What an app's executors have in common |
 
-mod admission;
-mod api;
-mod batch;
-mod crew;
 mod entry;
+mod executors;
+mod gate;
+mod handle;
 mod hooks;
-mod host;
-mod ledger;
-mod loan;
 #[cfg(all(test, model))]
 mod model;
 mod monitor;
-mod names;
+mod observe;
 mod pool;
-mod queue;
-mod ready;
-mod reconfigure;
-mod retry;
-mod room;
 mod run;
-mod runtime;
-mod sampler;
 mod scope;
-mod seat;
 mod service;
 mod settings;
 mod shared;
-mod shift;
-mod stats;
-mod stream;
-mod submit;
-mod table;
-mod threads;
-mod unfinished;
+mod worker;
 
-pub use api::Executor;
-pub(crate) use entry::{call_async, call_blocking};
+pub(crate) use entry::call;
+pub(crate) use executors::Executors;
+pub(crate) use gate::WhenFull;
+pub use handle::{Executor, ReconfigureError};
 pub(crate) use hooks::Hooks;
 pub use hooks::RejectedCall;
-pub use reconfigure::ReconfigureError;
-pub use retry::{retry_async, retry_blocking};
-pub(crate) use run::{CallRef, NewCall, RunOptions, WhenFull};
-pub use sampler::Percentiles;
+pub(crate) use observe::Unfinished;
+pub use observe::{ExecutorStats, Percentiles};
+pub(crate) use run::{CallRef, NewCall, RunOptions};
 pub(crate) use scope::Scope;
 pub use scope::is_shutting_down;
-pub use seat::is_cancelled;
 pub(crate) use service::Service;
 pub(crate) use settings::{DEFAULT, SCHEDULER, SettingError};
 pub use settings::{ExecutorConfig, ExecutorSettings, Growth, Rejection, RuntimeMode};
 pub(crate) use shared::Stage;
-pub use stats::ExecutorStats;
-pub(crate) use table::Executors;
-pub(crate) use unfinished::Unfinished;
+pub use worker::is_cancelled;

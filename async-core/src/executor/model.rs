@@ -5,7 +5,6 @@
 //!
 //! `RUSTFLAGS="--cfg model" cargo test -p async-core --lib --target-dir target/model model`
 
-use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,15 +14,11 @@ use shuttle::sync::Barrier;
 use shuttle::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use shuttle::{FailurePersistence, Runner, thread};
 
+use super::worker::SKIP_LAST_LOOK;
 use super::{Executor, ExecutorConfig, Executors, Hooks, Rejection, RuntimeMode, Stage};
 use crate::task::{Outcome, TaskErrorKind, TaskHandle, block_on};
 
 const SEED: u64 = 1;
-
-thread_local! {
-    /// The fault that is put in on purpose: a worker goes idle without a last look at the queue.
-    pub(super) static SKIP_LAST_LOOK: Cell<bool> = const { Cell::new(false) };
-}
 
 /// Runs `scenario` on a fresh pool in many orders, and drains the pool after each.
 fn check(config: ExecutorConfig, scenario: fn(&Arc<Executors>, &Executor)) {
@@ -68,7 +63,7 @@ fn drain(app: &Executors) {
         app.advance(stage);
         block_on(app.idle());
     }
-    assert!(app.has_closed() || app.close().is_empty());
+    assert!(app.has_reached(Stage::Closed) || app.close().is_empty());
     app.stop(Duration::MAX);
 }
 

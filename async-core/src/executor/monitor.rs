@@ -1,119 +1,111 @@
-//! Looks at a busy pool once a second, and warns of what an operator should know.
+//! Watches a busy executor: warns of what an operator should know, and sizes an elastic pool.
+//! An idle executor has no timer running.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::task::JoinHandle;
+use tokio::time::sleep;
 
-use super::Unfinished;
-use super::pool::Pool;
-use crate::log::{self, Throttle};
-use crate::sync::atomic::AtomicBool;
-use crate::sync::atomic::Ordering::SeqCst;
+use super::gate::Gate;
+use super::observe::Unfinished;
+use super::settings::Growth;
 
-const PERIOD: Duration = Duration::from_secs(1);
-/// Looks without progress before a pool with a backlog counts as stuck.
+const CHECK_EVERY: Duration = Duration::from_secs(1);
+/// Checks without progress before a pool with a backlog counts as stuck.
 const STUCK: u32 = 5;
 const NEARLY_FULL_PERCENT: u64 = 80;
+const RESIZE_EVERY: Duration = Duration::from_millis(50);
 
-#[derive(Default)]
-pub(super) struct Monitor {
-    watching: AtomicBool,
-    pub(super) held: Throttle,
-    pub(super) rejections: Throttle,
-    pub(super) refused_thread: Throttle,
-    nearly_full: Throttle,
-    stuck: Throttle,
-    blocked: Throttle,
+pub(super) fn start(gate: &Arc<Gate>) {
+    let service = &gate.pool().shared.service;
+    service.spawn(warn(Arc::clone(gate)));
+    service.spawn(resize(Arc::clone(gate)));
 }
 
-impl Monitor {
-    /// Watches until the pool is idle, so that an idle app has no timer running.
-    pub(super) fn watch(pool: &Arc<Pool>) {
-        if !pool.monitor.watching.load(SeqCst) && !pool.monitor.watching.swap(true, SeqCst) {
-            pool.shared.service.spawn(
-                Watch {
-                    pool: Arc::clone(pool),
-                    still: 0,
-                    probe: None,
-                }
-                .run(),
-            );
+async fn warn(gate: Arc<Gate>) {
+    let (workers, pool) = (&gate.workers, gate.pool());
+    let calls = |queued| Unfinished::new(&pool.name, &workers.started(|_| true), queued);
+    let (mut without_progress, mut probe) = (0, None::<JoinHandle<()>>);
+    loop {
+        workers
+            .woken
+            .until(|| !pool.is_idle() || pool.sampler.is_sparse())
+            .await;
+        let ended = pool.in_flight.released();
+        sleep(CHECK_EVERY).await;
+        pool.sampler.relax(CHECK_EVERY / 2);
+        pool.queue.trim();
+
+        let (queued, capacity) = (workers.queued(), pool.limits().capacity);
+        if (queued as u64).saturating_mul(100).checked_div(capacity) >= Some(NEARLY_FULL_PERCENT) {
+            pool.warnings
+                .nearly_full(&pool.name, queued as u64, capacity);
+        }
+        let is_still = queued > 0 && pool.in_flight.released() == ended;
+        without_progress = if is_still { without_progress + 1 } else { 0 };
+        if without_progress >= STUCK {
+            pool.warnings.stuck(without_progress, &calls(queued));
+        }
+        // A trivial task that has not run since the last check shows that no thread is free.
+        if probe.as_ref().is_none_or(JoinHandle::is_finished) {
+            let busy = workers.runtime.started().filter(|_| !pool.is_idle());
+            probe = busy.map(|runtime| runtime.spawn(async {}));
+        } else {
+            pool.warnings.blocked(&pool.name, &calls(0));
         }
     }
 }
 
-struct Watch {
-    pool: Arc<Pool>,
-    /// Looks in a row with a backlog and no call ended.
-    still: u32,
-    probe: Option<JoinHandle<()>>,
-}
-
-impl Watch {
-    async fn run(mut self) {
+async fn resize(gate: Arc<Gate>) {
+    let (workers, pool) = (&gate.workers, gate.pool());
+    let is_saturated = || pool.slots.taken() >= pool.limits().max;
+    let is_elastic = || pool.settings.get().growth == Growth::Elastic;
+    loop {
+        workers
+            .saturated
+            .until(|| is_saturated() && is_elastic())
+            .await;
         loop {
-            let released = self.pool.ledger.released();
-            tokio::time::sleep(PERIOD).await;
-            let progressed = self.pool.ledger.released() != released;
-            self.pool.sampler.relax(PERIOD / 2);
-            self.check_queue(progressed);
-            self.check_runtime();
-
-            if !progressed && self.pool.is_idle() {
-                self.pool.queue.trim();
-                self.pool.monitor.watching.store(false, SeqCst);
-                // A call that came just now saw the flag still set.
-                if self.pool.is_idle() || self.pool.monitor.watching.swap(true, SeqCst) {
-                    return;
-                }
+            sleep(RESIZE_EVERY).await;
+            let has_backlog = is_saturated() && !pool.queue.is_empty();
+            let has_grown = pool.settings.stretch(slots_for(
+                pool.limits().max,
+                workers.waiting() as u64,
+                has_backlog,
+            ));
+            workers.wake_for_backlog();
+            pool.room.announce();
+            if !has_grown {
+                break;
             }
         }
     }
+}
 
-    fn check_queue(&mut self, progressed: bool) {
-        let Pool { name, monitor, .. } = &*self.pool;
-        let queued = self.pool.load().queued as u64;
-        let limits = self.pool.limits();
-        let filled = queued.saturating_mul(100).checked_div(limits.capacity);
-        if filled >= Some(NEARLY_FULL_PERCENT) && monitor.nearly_full.allows() {
-            log::warn!(
-                "the queue of executor `{name}` is nearly full ({queued} calls, queue_capacity {}): \
-                 calls come faster than they end; raise core_size, or slow the callers",
-                limits.capacity
-            );
-        }
-        self.still = if queued > 0 && !progressed {
-            self.still + 1
-        } else {
-            0
-        };
-        if self.still >= STUCK && monitor.stuck.allows() {
-            log::warn!(
-                "no progress for {} s on {}; if these tasks wait for the queued ones through a \
-                 channel, a spawned task or another executor, they will wait for ever",
-                self.still,
-                Unfinished::of(&self.pool, queued as usize)
-            );
-        }
-    }
+/// An elastic pool has twice as many slots as it has `waiting` tasks. So it doubles while all of
+/// them wait, and tasks that compute add nothing. It at most halves at a time.
+fn slots_for(slots: u64, waiting: u64, has_backlog: bool) -> u64 {
+    let most = if has_backlog { u64::MAX } else { slots };
+    (2 * waiting).clamp(slots / 2, most)
+}
 
-    /// A trivial task that has not run after a whole period shows that no thread is free.
-    fn check_runtime(&mut self) {
-        let Pool {
-            name,
-            monitor,
-            runtime,
-            ..
-        } = &*self.pool;
-        if self.probe.as_ref().is_none_or(JoinHandle::is_finished) {
-            let busy = runtime.started().filter(|_| !self.pool.is_idle());
-            self.probe = busy.map(|runtime| runtime.spawn(async {}));
-        } else if monitor.blocked.allows() {
-            log::warn!(
-                "the async threads of executor `{name}` are blocked ({}): an `async fn` is blocking \
-                 or computing without an await; make it a plain `fn`",
-                Unfinished::of(&self.pool, 0)
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_a_backlog_behind_waiting_tasks_adds_slots() {
+        for case @ (slots, waiting, has_backlog, expected) in [
+            (8, 8, true, 16),
+            (8, 8, false, 8),
+            (8, 6, true, 12),
+            (8, 4, true, 8),
+            (64, 20, false, 40),
+            (64, 0, true, 32),
+        ] {
+            assert_eq!(
+                super::slots_for(slots, waiting, has_backlog),
+                expected,
+                "{case:?}"
             );
         }
     }

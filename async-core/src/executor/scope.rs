@@ -4,14 +4,28 @@ use std::cell::RefCell;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, PoisonError, RwLock};
 
-use super::shared::Shared;
-use super::{Executor, Executors, Stage};
 use crate::sync::thread_local;
-use crate::task::TaskFn;
+use crate::task::{Host, HostRef};
 
-/// The process's app. It stays after its shutdown, so that late calls are counted and reported.
-static PROCESS: RwLock<Option<Arc<Executors>>> = RwLock::new(None);
-/// The id of `PROCESS`, for calls to check their cache against without a lock. No app has id 0.
+/// An app, as the threads that it serves see it.
+pub(super) trait App: Send + Sync {
+    /// Never 0.
+    fn id(&self) -> u64;
+
+    /// The executor of the functions with this binding.
+    fn host(&self, binding: usize) -> Option<Arc<dyn Host>>;
+
+    fn is_stopping(&self) -> bool;
+
+    fn has_closed(&self) -> bool;
+
+    /// Whether a call that is not [late](crate::task::Status::is_late) is unfinished.
+    fn has_timely_calls(&self) -> bool;
+}
+
+/// The process's app. It stays after its shutdown, so that calls are still counted and reported.
+static PROCESS: RwLock<Option<Arc<dyn App>>> = RwLock::new(None);
+/// The id of `PROCESS`, for calls to check their cache against without a lock.
 static PROCESS_ID: AtomicU64 = AtomicU64::new(0);
 
 thread_local! {
@@ -23,12 +37,14 @@ thread_local! {
 struct Here {
     entered: Vec<Entry>,
     cached_app: u64,
-    /// By binding. Each thread has `Arc`s of its own, so that callers share no reference count.
-    cached: Vec<Option<Arc<Executor>>>,
+    /// By binding.
+    cached: Vec<Option<HostRef>>,
 }
 
 struct Entry {
-    executors: Arc<Executors>,
+    app: Arc<dyn App>,
+    id: u64,
+    /// Whether the thread is one of the app's own.
     inside: bool,
 }
 
@@ -41,7 +57,7 @@ struct Entry {
 /// }
 /// ```
 pub fn is_shutting_down() -> bool {
-    current().is_some_and(|executors| executors.shared.has_reached(Stage::Stopping))
+    current().is_some_and(|app| app.is_stopping())
 }
 
 fn innermost<T>(read: impl FnOnce(&Entry) -> T) -> Option<T> {
@@ -50,8 +66,8 @@ fn innermost<T>(read: impl FnOnce(&Entry) -> T) -> Option<T> {
         .flatten()
 }
 
-fn current() -> Option<Arc<Executors>> {
-    innermost(|entry| Arc::clone(&entry.executors)).or_else(|| {
+fn current() -> Option<Arc<dyn App>> {
+    innermost(|entry| Arc::clone(&entry.app)).or_else(|| {
         PROCESS
             .read()
             .unwrap_or_else(PoisonError::into_inner)
@@ -60,98 +76,65 @@ fn current() -> Option<Arc<Executors>> {
 }
 
 /// Whether the current thread is one of the app's own.
-pub(super) fn is_inside(app: &Shared) -> bool {
-    innermost(|entry| entry.inside && std::ptr::eq(&*entry.executors.shared, app)) == Some(true)
+pub(super) fn is_inside(app: u64) -> bool {
+    innermost(|entry| entry.inside && entry.id == app) == Some(true)
 }
 
 #[inline]
-pub(super) fn executor_of(function: &TaskFn) -> Option<Arc<Executor>> {
+pub(super) fn host_of(binding: usize) -> Option<HostRef> {
     let cached = HERE.try_with(|here| {
         let here = here.borrow();
-        let app = here
-            .entered
-            .last()
-            .map_or_else(|| PROCESS_ID.load(Ordering::Acquire), |it| it.executors.id);
+        let app =
+            (here.entered.last()).map_or_else(|| PROCESS_ID.load(Ordering::Acquire), |it| it.id);
         here.cached
-            .get(function.binding())
+            .get(binding)
             .filter(|_| here.cached_app == app)?
             .clone()
     });
-    cached.ok().flatten().or_else(|| look_up(function))
+    cached.ok().flatten().or_else(|| look_up(binding))
 }
 
 #[cold]
-fn look_up(function: &TaskFn) -> Option<Arc<Executor>> {
-    let executors = current()?;
-    let executor = Arc::new(executors.bound.get(function.binding())?.clone());
+fn look_up(binding: usize) -> Option<HostRef> {
+    let app = current()?;
+    let host = Arc::new(app.host(binding)?);
     // An old app's hooks may drop with the old cache, so that is dropped outside the borrow.
     let _old = HERE.try_with(|here| {
         let here = &mut *here.borrow_mut();
-        let is_stale = std::mem::replace(&mut here.cached_app, executors.id) != executors.id;
-        let old = is_stale
-            .then(|| std::mem::replace(&mut here.cached, vec![None; executors.bound.len()]));
-        here.cached[function.binding()] = Some(Arc::clone(&executor));
+        let is_stale = std::mem::replace(&mut here.cached_app, app.id()) != app.id();
+        let old = is_stale.then(|| std::mem::take(&mut here.cached));
+        here.cached.resize(here.cached.len().max(binding + 1), None);
+        here.cached[binding] = Some(Arc::clone(&host));
         old
     });
-    Some(executor)
+    Some(host)
 }
 
-impl Executors {
-    /// Serves the whole process from now on, unless another app does.
-    pub(crate) fn serve_process(self: &Arc<Self>) -> bool {
-        let mut process = PROCESS.write().unwrap_or_else(PoisonError::into_inner);
-        if process
-            .as_ref()
-            .is_some_and(|other| !other.shared.is_closed())
-        {
-            return false;
-        }
-        let previous = process.replace(Arc::clone(self));
-        PROCESS_ID.store(self.id, Ordering::Release);
-        drop((process, previous));
-        true
+/// Has `app` serve the whole process from now on, unless another does.
+pub(super) fn serve_process(app: Arc<dyn App>) -> bool {
+    let mut process = PROCESS.write().unwrap_or_else(PoisonError::into_inner);
+    if process.as_ref().is_some_and(|other| !other.has_closed()) {
+        return false;
     }
-
-    /// Sends this thread's calls to this app.
-    pub(crate) fn enter(self: &Arc<Self>) -> Scope {
-        self.push(false)
-    }
-
-    /// As [`enter`](Self::enter), and lets the thread call while the app drains.
-    pub(crate) fn enter_inside(self: &Arc<Self>) -> Scope {
-        self.push(true)
-    }
-
-    pub(crate) fn is_own_thread(&self) -> bool {
-        is_inside(&self.shared)
-    }
-
-    fn push(self: &Arc<Self>, inside: bool) -> Scope {
-        _ = HERE.try_with(|here| {
-            here.borrow_mut().entered.push(Entry {
-                executors: Arc::clone(self),
-                inside,
-            })
-        });
-        Scope {
-            app: self.id,
-            inside,
-        }
-    }
+    PROCESS_ID.store(app.id(), Ordering::Release);
+    let previous = process.replace(app);
+    drop((process, previous));
+    true
 }
 
-/// Undoes an `enter` when dropped, in any order.
+/// Sends this thread's calls to an app, until it is dropped. Scopes may end in any order.
 #[derive(Debug)]
 #[must_use]
 pub(crate) struct Scope {
-    app: u64,
+    id: u64,
     inside: bool,
 }
 
 impl Scope {
-    /// Stays entered until the thread ends.
-    pub(super) fn keep(self) {
-        std::mem::forget(self);
+    pub(super) fn enter(app: Arc<dyn App>, inside: bool) -> Self {
+        let id = app.id();
+        _ = HERE.try_with(|here| here.borrow_mut().entered.push(Entry { app, id, inside }));
+        Self { id, inside }
     }
 }
 
@@ -159,8 +142,7 @@ impl Drop for Scope {
     fn drop(&mut self) {
         let _left = HERE.try_with(|here| {
             let entered = &mut here.borrow_mut().entered;
-            let is_ours =
-                |entry: &Entry| entry.executors.id == self.app && entry.inside == self.inside;
+            let is_ours = |entry: &Entry| (entry.id, entry.inside) == (self.id, self.inside);
             entered
                 .iter()
                 .rposition(is_ours)

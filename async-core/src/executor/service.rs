@@ -36,6 +36,7 @@ impl Service {
         let (ready, started) = std::sync::mpsc::channel();
         // Built on its own thread, since a runtime may not be dropped inside another.
         let thread = thread::Builder::new().name(NAME.into()).spawn(move || {
+            crate::sync::mark_internal_thread();
             match Builder::new_current_thread()
                 .enable_all()
                 .thread_name(NAME)

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::num::NonZero;
 use std::str::FromStr;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use async_calendar::{ParseError, words};
@@ -13,6 +14,8 @@ pub(crate) const DEFAULT: &str = "default";
 pub(crate) const SCHEDULER: &str = "scheduler";
 
 const MOST_SLOTS: usize = i32::MAX as usize;
+const MOST_ELASTIC_SLOTS: usize = 10_000;
+const MOST_ELASTIC_THREADS: usize = 512;
 const MOST_ASYNC_THREADS: usize = 1024;
 const LEAST_STACK: usize = 64 * 1024;
 
@@ -20,6 +23,7 @@ macro_rules! keywords {
     ($(#[$doc:meta])* $name:ident { $($(#[$meta:meta])* $variant:ident = $word:literal,)* }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
         pub enum $name { $($(#[$meta])* $variant,)* }
 
         impl FromStr for $name {
@@ -46,6 +50,8 @@ keywords! {
         QueueFirst = "queue_first",
         /// Before anything is queued.
         Eager = "eager",
+        /// While calls queue behind tasks that are waiting rather than computing.
+        Elastic = "elastic",
     }
 }
 
@@ -121,7 +127,7 @@ macro_rules! keys {
 keys! {
     /// Tasks that run before calls queue. Default: 8.
     core_size: usize = usize,
-    /// The most tasks that run at once. Default: `core_size`.
+    /// The most tasks that run at once. Default: `core_size`, or 10,000 under elastic growth.
     max_size: usize = usize,
     /// When `max_size` is reached.
     growth: Growth = Growth,
@@ -152,25 +158,44 @@ pub(crate) struct SettingError {
     pub(crate) message: String,
 }
 
+impl ExecutorSettings {
+    /// The most threads that have a slot of their own.
+    pub(super) fn most_threads(&self) -> usize {
+        match self.growth {
+            Growth::Elastic => MOST_ELASTIC_THREADS.max(self.core_size),
+            _ => usize::MAX,
+        }
+    }
+}
+
 impl ExecutorConfig {
     /// Fills in the defaults of the executor called `name`, and checks the result.
     pub(crate) fn resolve(&self, name: &str) -> Result<ExecutorSettings, Vec<SettingError>> {
-        // No job may wait for another, so the scheduler's executor grows unless it is given a size.
-        let elastic = name == SCHEDULER;
-        let core_size = self
-            .core_size
-            .unwrap_or(self.max_size.map_or(8, |max| max.min(8)));
-        let unbounded = (elastic && self.core_size.is_none()).then_some(MOST_SLOTS);
-        let max_size = self.max_size.or(unbounded).unwrap_or(core_size);
-        let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
+        static CORES: LazyLock<usize> =
+            LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get));
+
+        let is_sized = self.core_size.is_some() || self.max_size.is_some();
+        let growth = self.growth.unwrap_or(match name {
+            // No job may wait for another, and no task for a slot that only waiting tasks hold.
+            SCHEDULER => Growth::Eager,
+            DEFAULT if !is_sized => Growth::Elastic,
+            _ => Growth::QueueFirst,
+        });
+        let core_size = (self.core_size).unwrap_or(self.max_size.map_or(8, |max| max.min(8)));
+        let max_size = self.max_size.unwrap_or(match growth {
+            Growth::Elastic => MOST_ELASTIC_SLOTS.max(core_size),
+            _ if name == SCHEDULER && !is_sized => MOST_SLOTS,
+            _ => core_size,
+        });
+        let usual_size = if growth == Growth::Elastic {
+            core_size.max(1)
+        } else {
+            max_size
+        };
         let settings = ExecutorSettings {
             core_size,
             max_size,
-            growth: self.growth.unwrap_or(if elastic {
-                Growth::Eager
-            } else {
-                Growth::QueueFirst
-            }),
+            growth,
             queue_capacity: self.queue_capacity.unwrap_or(100_000),
             keep_alive: self.keep_alive.unwrap_or(Duration::from_secs(60)),
             allow_core_thread_timeout: self.allow_core_thread_timeout.unwrap_or(true),
@@ -179,12 +204,12 @@ impl ExecutorConfig {
                 .clone()
                 .unwrap_or_else(|| format!("{name}-")),
             stack_size: self.stack_size.unwrap_or(0),
-            async_threads: self.async_threads.unwrap_or_else(|| max_size.min(cores())),
+            async_threads: self.async_threads.unwrap_or_else(|| usual_size.min(*CORES)),
             runtime: self.runtime.unwrap_or_default(),
             rejection: self.rejection.unwrap_or_default(),
             wait_for_tasks_on_shutdown: self.wait_for_tasks_on_shutdown.unwrap_or(true),
         };
-        let errors = self.errors(&settings, elastic);
+        let errors = self.errors(&settings);
         if errors.is_empty() {
             Ok(settings)
         } else {
@@ -192,7 +217,7 @@ impl ExecutorConfig {
         }
     }
 
-    fn errors(&self, settings: &ExecutorSettings, elastic: bool) -> Vec<SettingError> {
+    fn errors(&self, settings: &ExecutorSettings) -> Vec<SettingError> {
         let (core, max) = (settings.core_size, settings.max_size);
         let mut errors = Vec::new();
         let mut refuse = |key, message: String| errors.push(SettingError { key, message });
@@ -212,7 +237,11 @@ impl ExecutorConfig {
                 "max_size",
                 format!("`max_size` ({max}) is below `core_size` ({core}); {fix}"),
             );
-        } else if max > core && !elastic && self.queue_capacity.is_none() && self.growth.is_none() {
+        } else if max > core.max(1)
+            && settings.growth == Growth::QueueFirst
+            && self.queue_capacity.is_none()
+            && self.growth.is_none()
+        {
             let message = format!(
                 "`max_size` ({max}) would never take effect: the pool grows past `core_size` \
                  ({core}) only once its queue is full; set a small `queue_capacity`, or set \
@@ -255,6 +284,10 @@ mod tests {
         let new = ExecutorConfig::new;
         for (name, config, sizes) in [
             ("mail", new(), (8, 8)),
+            ("mail", new().core_size(0).max_size(1), (0, 1)),
+            (DEFAULT, new(), (8, 10_000)),
+            (DEFAULT, new().core_size(8), (8, 8)),
+            (DEFAULT, new().max_size(4), (4, 4)),
             ("mail", new().core_size(20), (20, 20)),
             ("mail", new().max_size(4), (4, 4)),
             (

@@ -1,13 +1,15 @@
-//! What all executors of one app share: its hooks, its stage of life, and its service runtime.
+//! What all executors of one app share: its hooks, its stage of life, its timer and spare threads.
 
 use std::sync::{Arc, Weak};
 
 use tokio::runtime::Handle;
-use tokio::sync::Notify;
 
-use super::{Executors, Hooks, Scope, scope};
+use super::hooks::Hooks;
+use super::scope::{App, Scope};
 use crate::sync::atomic::Ordering::SeqCst;
 use crate::sync::atomic::{AtomicU8, AtomicU64};
+use crate::sync::{Event, wake_on_new_thread};
+use crate::task::{Failure, waker_fn};
 use crate::time::Timer;
 
 /// An app only ever moves down this list.
@@ -16,7 +18,7 @@ pub(crate) enum Stage {
     Running,
     /// A signal has come. Calls are still accepted.
     Stopping,
-    /// Only the app's own threads may call.
+    /// The app's own threads may call, and so may others while work from before is unfinished.
     Draining,
     /// Nobody may call, but what was accepted still runs.
     Sealed,
@@ -25,16 +27,16 @@ pub(crate) enum Stage {
 }
 
 pub(super) struct Shared {
+    pub(super) id: u64,
     pub(super) hooks: Hooks,
     pub(super) service: Handle,
     pub(super) timer: Arc<Timer>,
-    table: Weak<Executors>,
+    pub(super) app: Weak<dyn App>,
     stage: AtomicU8,
-    /// Errands are work outside the pools that a drain must wait for.
-    pub(super) errands_begun: AtomicU64,
-    errands_under_way: AtomicU64,
-    /// Notified whenever the app may have become idle.
-    quiet: Notify,
+    busy_begun: AtomicU64,
+    busy_now: AtomicU64,
+    /// Announced whenever the app may have become idle.
+    pub(super) maybe_idle: Event,
 }
 
 impl Shared {
@@ -42,18 +44,19 @@ impl Shared {
         hooks: Hooks,
         service: Handle,
         timer: Arc<Timer>,
-        table: Weak<Executors>,
+        app: Weak<dyn App>,
     ) -> Self {
-        let stage = AtomicU8::new(Stage::Running as u8);
+        static IDS: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(1);
         Self {
+            id: IDS.fetch_add(1, SeqCst),
             hooks,
             service,
             timer,
-            table,
-            stage,
-            errands_begun: AtomicU64::new(0),
-            errands_under_way: AtomicU64::new(0),
-            quiet: Notify::new(),
+            app,
+            stage: AtomicU8::new(Stage::Running as u8),
+            busy_begun: AtomicU64::new(0),
+            busy_now: AtomicU64::new(0),
+            maybe_idle: Event::default(),
         }
     }
 
@@ -72,64 +75,54 @@ impl Shared {
         self.has_reached(Stage::Closed)
     }
 
-    /// Whether the current thread may make a call.
-    #[inline]
-    pub(super) fn accepts(&self) -> bool {
-        !self.has_reached(Stage::Draining)
-            || (!self.has_reached(Stage::Sealed) && scope::is_inside(self))
-    }
-
     /// Makes the current thread one of the app's own.
     pub(super) fn enter(&self) -> Option<Scope> {
-        Some(self.table.upgrade()?.enter_inside())
+        Some(Scope::enter(self.app.upgrade()?, true))
     }
 
-    pub(super) fn announce_quiet(&self) {
-        self.quiet.notify_waiters();
+    /// Gives `failure` to the failure handler, on this thread.
+    pub(super) fn report(&self, failure: Failure) {
+        let timer = Some(&self.timer).filter(|_| !self.is_closed());
+        self.hooks.failed(failure, timer);
     }
 
-    /// Resolves once `is_idle` holds, which is asked again at each announcement.
-    pub(super) async fn until(&self, is_idle: impl Fn() -> bool) {
-        loop {
-            let quiet = self.quiet.notified();
-            if is_idle() {
-                return;
-            }
-            quiet.await;
-        }
+    /// Keeps the app from being idle, for work outside the pools.
+    pub(super) fn busy(self: &Arc<Self>) -> Busy {
+        self.busy_now.fetch_add(1, SeqCst);
+        self.busy_begun.fetch_add(1, SeqCst);
+        Busy(Arc::clone(self))
     }
 
-    pub(super) fn has_errands(&self) -> bool {
-        self.errands_under_way.load(SeqCst) > 0
+    pub(super) fn is_busy(&self) -> bool {
+        self.busy_now.load(SeqCst) > 0
     }
 
-    pub(super) fn errand(self: &Arc<Self>) -> Errand {
-        self.errands_under_way.fetch_add(1, SeqCst);
-        self.errands_begun.fetch_add(1, SeqCst);
-        Errand(Arc::clone(self))
+    pub(super) fn times_busy(&self) -> u64 {
+        self.busy_begun.load(SeqCst)
     }
 
-    /// Runs `work`, which may reach user code, away from the service thread.
-    pub(super) fn offload(self: Arc<Self>, work: impl FnOnce() + Send + 'static) {
-        let errand = self.errand();
-        let once = crate::task::waker_fn(move || {
-            let _scope = errand.0.enter();
+    /// Runs `work`, which may reach user code, on a spare thread. A drain waits for it.
+    pub(super) fn offload(self: &Arc<Self>, work: impl FnOnce() + Send + 'static) {
+        let busy = self.busy();
+        let once = waker_fn(move || {
+            let _scope = busy.0.enter();
             work();
-            drop(errand);
+            drop(busy);
         });
         let offloaded = once.clone();
-        // Tokio panics when the system refuses a thread. The work is then done on the spot.
-        if crate::unwind::catch(|| self.service.spawn_blocking(|| offloaded.wake())).is_err() {
-            once.wake();
+        // The service may have stopped, and tokio panics when the system refuses it a thread.
+        let spawn = || self.service.spawn_blocking(|| offloaded.wake());
+        if self.is_closed() || crate::unwind::catch(spawn).is_err() {
+            wake_on_new_thread(once);
         }
     }
 }
 
-pub(super) struct Errand(Arc<Shared>);
+pub(super) struct Busy(Arc<Shared>);
 
-impl Drop for Errand {
+impl Drop for Busy {
     fn drop(&mut self) {
-        self.0.errands_under_way.fetch_sub(1, SeqCst);
-        self.0.announce_quiet();
+        self.0.busy_now.fetch_sub(1, SeqCst);
+        self.0.maybe_idle.announce();
     }
 }

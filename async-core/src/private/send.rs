@@ -8,35 +8,38 @@ use std::marker::PhantomData;
 use std::ops::Deref;
 
 use crate::TaskHandle;
-use crate::executor;
+use crate::executor::call;
+use crate::registry::TaskFn;
 use crate::task::verdict::Verdict;
-use crate::task::{Args, TaskFn};
+use crate::task::{Args, Async, Blocking, LARGEST_INLINE, Once, Repeated};
 
-/// Submits the body of an annotated `fn`.
-#[inline]
-pub fn call_blocking<R, V, F>(function: &'static TaskFn, v: V, args: Args, body: F) -> TaskHandle<R>
-where
-    R: Send + 'static, // a result crosses threads: write `Box<dyn Error + Send + Sync>`, or `Arc`
-    V: Verdict<R>,
-    F: FnOnce() -> R + 'static,
-    F: Send, // a task runs on another thread: write `Arc` for `Rc`, and `Mutex` for `RefCell`
-{
-    executor::call_blocking(function, v, args, body)
+macro_rules! submit {
+    ($name:ident, $closure:ident, $Fn:ident, $kind:ident -> $output:ident $(, $future:ident)?) => {
+        /// Submits the body of an annotated function.
+        #[inline]
+        pub fn $name<R, V, F $(, $future)?>(task: &'static TaskFn, _: V, args: Args, body: F) -> TaskHandle<R>
+        where
+            R: Send + 'static, // a result crosses threads: write `Box<dyn Error + Send + Sync>`, or `Arc`
+            V: Verdict<R>,
+            F: $Fn() -> $output + 'static,
+            F: Send, // a task runs on another thread: write `Arc` for `Rc`, and `Mutex` for `RefCell`
+            $($future: Future<Output = R> + 'static,
+            $future: Send, // write `Arc` for `Rc`, or keep the value in a `{ block }` that ends before the `.await`
+            )?
+        {
+            if const { size_of::<F>() > LARGEST_INLINE } {
+                call::<_, R, V>(task, args, $kind($closure(Box::new(body))))
+            } else {
+                call::<_, R, V>(task, args, $kind($closure(body)))
+            }
+        }
+    };
 }
 
-/// Submits the body of an annotated `async fn`.
-#[inline]
-pub fn call_async<R, V, F, Fut>(task: &'static TaskFn, v: V, args: Args, body: F) -> TaskHandle<R>
-where
-    R: Send + 'static, // a result crosses threads: write `Box<dyn Error + Send + Sync>`, or `Arc`
-    V: Verdict<R>,
-    F: FnOnce() -> Fut + 'static,
-    F: Send, // a task runs on another thread: write `Arc` for `Rc`, and `Mutex` for `RefCell`
-    Fut: Future<Output = R> + 'static,
-    Fut: Send, // write `Arc` for `Rc`, or keep the value in a `{ block }` that ends before the `.await`
-{
-    executor::call_async(task, v, args, body)
-}
+submit!(call_blocking, Once, FnOnce, Blocking -> R);
+submit!(call_async, Once, FnOnce, Async -> Fut, Fut);
+submit!(retry_blocking, Repeated, FnMut, Blocking -> R);
+submit!(retry_async, Repeated, FnMut, Async -> Fut, Fut);
 
 /// Checks one run of an `async fn` job.
 #[inline]

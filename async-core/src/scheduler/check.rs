@@ -7,7 +7,7 @@ use super::cluster;
 use super::declared::Declared;
 use super::spec::{Setup, Spec};
 use crate::inject::Missing;
-use crate::task::TaskFn;
+use crate::registry::TaskFn;
 
 /// An annotated function, as far as the configuration cannot change it.
 pub(super) struct Function {

@@ -16,7 +16,7 @@ use super::spec::{Reader, Spec};
 use crate::config::{Config, JobSettings, Problem, Problems, Settings};
 use crate::executor::{DEFAULT, SCHEDULER};
 use crate::inject::Values;
-use crate::task::TaskFn;
+use crate::registry::TaskFn;
 
 /// The clock that the jobs follow.
 pub(crate) enum Timing {

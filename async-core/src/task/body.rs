@@ -1,142 +1,176 @@
-//! The two kinds of body, and how each is driven to its end.
+//! The two kinds of body, and how an attempt at each is driven to its end.
 
 use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
 use std::task::Poll;
 
-use tokio_util::sync::ReusableBoxFuture;
-
-use super::run::Run;
+use super::attempt::Attempt;
+use super::call::{Call, Host, RunOn};
+use super::cell::{Body, Cell, drop_here};
+use super::state::{Kind, State};
 use super::verdict::Verdict;
-use super::{Call, Cell, Host, Lane};
-use crate::unwind::contain;
 
-/// Where a call is run.
-pub(crate) enum Venue<'a, 'b> {
-    /// On this pool thread.
-    Thread,
-    /// On the thread that made the call, which was never admitted to the pool.
-    Caller,
-    /// In this box, which the worker then polls. Calls share it, so that none allocates its own.
-    Runtime(&'b mut ReusableBoxFuture<'a, ()>),
+/// A larger future or closure is boxed, since a debug build copies it on the stack at each move.
+pub(crate) const LARGEST_INLINE: usize = 4096;
+
+/// A closure that makes attempts.
+pub(crate) trait Closure: Sized + Send + 'static {
+    type Output;
+
+    /// Gives itself back, if it can be called again.
+    fn call(self, again: &mut Option<Self>) -> Self::Output;
 }
 
-pub(crate) trait Body<R>: Sized + Send + 'static {
-    const LANE: Lane;
+/// It consumes its arguments.
+pub(crate) struct Once<F>(pub(crate) F);
 
-    fn run<'a, V: Verdict<R>>(
-        cell: &'a Cell<Self, R, V>,
-        shared: &'a Arc<dyn Call>,
-        host: &'a dyn Host,
-        venue: Venue<'a, '_>,
-    );
+impl<F: FnOnce() -> T + Send + 'static, T> Closure for Once<F> {
+    type Output = T;
+
+    #[inline(always)]
+    fn call(self, _: &mut Option<Self>) -> T {
+        self.0()
+    }
+}
+
+/// It clones its arguments for each attempt.
+pub(crate) struct Repeated<F>(pub(crate) F);
+
+impl<F: FnMut() -> T + Send + 'static, T> Closure for Repeated<F> {
+    type Output = T;
+
+    #[inline(always)]
+    fn call(self, again: &mut Option<Self>) -> T {
+        again.insert(self).0()
+    }
 }
 
 /// The body of a `fn`.
-pub(crate) struct Blocking<F>(pub(crate) F);
+pub(crate) struct Blocking<C>(pub(crate) C);
 
-impl<F, R> Body<R> for Blocking<F>
-where
-    F: FnOnce() -> R + Send + 'static,
-    R: Send + 'static,
-{
-    const LANE: Lane = Lane::Blocking;
+impl<C: Closure<Output = R>, R: Send + 'static> Body<R> for Blocking<C> {
+    const KIND: Kind = Kind::Blocking;
 
     fn run<'a, V: Verdict<R>>(
         cell: &'a Cell<Self, R, V>,
-        shared: &'a Arc<dyn Call>,
+        this: &'a Arc<dyn Call>,
         host: &'a dyn Host,
-        venue: Venue<'a, '_>,
+        on: RunOn<'a, '_>,
     ) {
-        let mut body = cell.start();
-        if body.is_none() {
+        let mut started = cell.start();
+        let Some((_, status)) = started else {
             return;
-        }
-        let admitted = matches!(venue, Venue::Thread);
-        let mut run = Run::begin(shared, host, admitted);
-        let mut value = None;
-        run.step(&mut || {
-            if let Some(Self(body)) = body.take() {
-                value = Some(body());
+        };
+        let mut attempt = Attempt::begin(this, host, status, matches!(on, RunOn::Thread));
+        let (mut value, mut again) = (None, None);
+        attempt.step(&mut || {
+            if let Some((Self(closure), _)) = started.take() {
+                value = Some(closure.call(&mut again));
             }
         });
-        if body.is_some() {
-            contain("the `Drop` of a task's argument", || drop(body));
+        if started.is_some() {
+            drop_here(started);
         }
-        cell.finish(&mut run, value);
+        cell.finish(&mut attempt, value, again.map(Self));
     }
 }
 
 /// The body of an `async fn`.
-pub(crate) struct Async<F>(pub(crate) F);
+pub(crate) struct Async<C>(pub(crate) C);
 
-impl<F, Fut, R> Body<R> for Async<F>
+impl<C, R> Body<R> for Async<C>
 where
-    F: FnOnce() -> Fut + Send + 'static,
-    Fut: Future<Output = R> + Send + 'static,
+    C: Closure<Output: Future<Output = R> + Send + 'static>,
     R: Send + 'static,
 {
-    const LANE: Lane = Lane::Async;
+    const KIND: Kind = Kind::Async;
 
     fn run<'a, V: Verdict<R>>(
         cell: &'a Cell<Self, R, V>,
-        shared: &'a Arc<dyn Call>,
+        this: &'a Arc<dyn Call>,
         host: &'a dyn Host,
-        venue: Venue<'a, '_>,
+        on: RunOn<'a, '_>,
     ) {
-        let Venue::Runtime(worker) = venue else {
+        let RunOn::Runtime(worker) = on else {
             unreachable!("an async call is only given to a runtime");
         };
-        worker.set(async move {
-            let Some(Self(body)) = cell.start() else {
-                return;
-            };
-            let run = Run::begin(shared, host, true);
-            let mut finisher = Finisher {
-                cell,
-                run,
-                value: None,
-            };
-            let mut future = pin!(Some(body()));
-            let mut interruptible = false;
-            poll_fn(|context| {
-                let Finisher { cell, run, value } = &mut finisher;
-                let alive = !cell.header().phase().is_aborted()
-                    && run.step(&mut || {
-                        if let Some(future) =
-                            future.as_mut().as_pin_mut().filter(|_| value.is_none())
-                            && let Poll::Ready(returned) = future.poll(context)
-                        {
-                            *value = Some(returned);
-                        }
-                    });
-                if !alive || value.is_some() {
-                    return Poll::Ready(());
-                }
-                // The worker's waker never changes, so once is enough.
-                interruptible = interruptible || cell.wake_on_abort(context.waker());
-                if interruptible {
-                    Poll::Pending
-                } else {
-                    Poll::Ready(())
-                }
-            })
-            .await;
-            contain("the `Drop` of a task's argument", || future.set(None));
-        });
+        if const { size_of::<C::Output>() > LARGEST_INLINE } {
+            worker.set(drive(cell, this, host, |closure, again| {
+                Box::pin(closure.call(again))
+            }));
+        } else {
+            worker.set(drive(cell, this, host, C::call));
+        }
     }
 }
 
-/// Finishes the call when dropped, so that it resolves even if its runtime stops under it.
-struct Finisher<'a, B, R, V: Verdict<R>> {
-    cell: &'a Cell<B, R, V>,
-    run: Run<'a>,
-    value: Option<R>,
+async fn drive<'a, C: Closure, R: Send + 'static, V: Verdict<R>, F: Future<Output = R>>(
+    cell: &'a Cell<Async<C>, R, V>,
+    this: &'a Arc<dyn Call>,
+    host: &'a dyn Host,
+    make: impl Fn(C, &mut Option<C>) -> F,
+) {
+    let mut started = cell.start();
+    let Some((_, status)) = started else {
+        return;
+    };
+    let mut finisher = Finisher {
+        cell,
+        attempt: Attempt::begin(this, host, status, true),
+        value: None,
+        again: None,
+    };
+    let mut future = pin!(None);
+    let mut interruptible = false;
+    poll_fn(|context| {
+        let Finisher {
+            attempt,
+            value,
+            again,
+            ..
+        } = &mut finisher;
+        let alive = cell.header.state() == State::Running
+            && attempt.step(&mut || {
+                if let Some((Async(closure), _)) = started.take() {
+                    future.set(Some(make(closure, again)));
+                }
+                if let Some(future) = future.as_mut().as_pin_mut().filter(|_| value.is_none())
+                    && let Poll::Ready(returned) = future.poll(context)
+                {
+                    *value = Some(returned);
+                }
+            });
+        if !alive || value.is_some() {
+            return Poll::Ready(());
+        }
+        // The worker's waker never changes, so once is enough.
+        interruptible = interruptible || this.wake_on_abort(context.waker());
+        if interruptible {
+            Poll::Pending
+        } else {
+            Poll::Ready(())
+        }
+    })
+    .await;
+    crate::unwind::contain("the `Drop` of a task's argument", || {
+        started = None;
+        future.set(None);
+    });
 }
 
-impl<B, R, V: Verdict<R>> Drop for Finisher<'_, B, R, V> {
+/// Finishes the attempt when dropped, so that the call resolves even if its runtime stops under it.
+struct Finisher<'a, C: Closure, R: Send + 'static, V: Verdict<R>> {
+    cell: &'a Cell<Async<C>, R, V>,
+    attempt: Attempt<'a>,
+    value: Option<R>,
+    again: Option<C>,
+}
+
+impl<C: Closure, R: Send + 'static, V: Verdict<R>> Drop for Finisher<'_, C, R, V> {
     fn drop(&mut self) {
-        self.cell.finish(&mut self.run, self.value.take());
+        let again = self.again.take().map(Async);
+        self.cell
+            .finish(&mut self.attempt, self.value.take(), again);
     }
 }

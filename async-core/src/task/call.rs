@@ -1,187 +1,173 @@
-//! A call as queues and workers see it, with its types erased.
+//! A call and its executor as each sees the other, with their types erased.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 use std::task::Waker;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use super::context::Ambient;
-use super::{Extras, Host, Retry, Steering, TaskError, TaskFn, Venue};
-use crate::sync::atomic::AtomicU8;
-use crate::sync::atomic::Ordering::{Acquire, Release};
+use tokio_util::sync::ReusableBoxFuture;
+
+use super::context::Decoration;
+use super::error::{Outcome, TaskError};
+use super::failure::Failure;
+use super::failure_log::FailureLog;
+use super::header::Header;
+use super::state::{State, Status};
+use crate::time::{Alarm, Timer};
 
 pub(crate) trait Call: Send + Sync {
     fn header(&self) -> &Header;
 
-    /// Runs the call, unless it has been started or aborted already. Whoever comes first gets it,
-    /// so a call may sit in the queue and in a loan at once.
-    /// `shared` is this same call, for a timer to keep.
-    fn run<'a>(&'a self, shared: &'a Arc<dyn Call>, host: &'a dyn Host, venue: Venue<'a, '_>);
+    /// Makes an attempt, if the call is queued. `this` is the same call, for a timer to keep.
+    fn run<'a>(&'a self, this: &'a Arc<dyn Call>, host: &'a dyn Host, on: RunOn<'a, '_>);
 
-    /// Resolves the handle to `error`. Gives the phase that the call was in, or `None` if it had
-    /// resolved already. With `only_queued`, a running call is left alone too.
-    fn abort(&self, host: &dyn Host, error: TaskError, only_queued: bool) -> Option<Phase>;
+    /// Changes the status of a call that has no attempt running, unless `change` gives `None`.
+    fn update(&self, change: &dyn Fn(Status) -> Option<Status>) -> bool;
+
+    /// Resolves the handle to `error`, if `wanted` accepts the state. Gives the status before, or
+    /// `None` if it did not, or if the call had resolved.
+    fn abort(&self, host: &dyn Host, error: TaskError, wanted: fn(State) -> bool)
+    -> Option<Status>;
 
     /// Has `waker` woken when the running call is aborted. Gives `false` if it has been already.
     fn wake_on_abort(&self, waker: &Waker) -> bool;
+
+    /// Has whoever waits for the handle poll it again, and so lend the call a slot.
+    fn wake_waiter(&self);
 }
 
-/// Where a call's body runs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Lane {
-    /// A `fn`, on a pool thread.
-    Blocking,
-    /// An `async fn`, on the executor's runtime.
-    Async,
+/// A call as its handle sees it.
+pub(crate) trait Join<R>: Call {
+    /// Takes the result, if there is one.
+    fn take(&self) -> Option<Result<R, TaskError>>;
+
+    /// Has `waker` woken when the call resolves. Gives `false` if it has already.
+    fn wake_on_resolve(&self, waker: &Waker) -> bool;
+
+    /// Says that nobody will take the result.
+    fn detach(&self, host: &dyn Host);
 }
 
-/// How far a call has come. Bits are only ever set, and only under the cell's lock.
-///
-/// - A call is *queued* while it is neither `STARTED` nor `RESOLVED`.
-/// - `RESOLVED` is set once, by whoever fixes the outcome: the body's end, or an abort.
-/// - A call that is `STARTED` holds its slot until `ENDED`, even if an abort has resolved it.
-/// - An outcome that meets `DETACHED`, in either order, goes to the failure handler.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Phase(u8);
+/// Where an attempt runs.
+pub(crate) enum RunOn<'a, 'b> {
+    /// On this pool thread.
+    Thread,
+    /// On the thread that made the call, which was never admitted to the pool.
+    Caller,
+    /// In this box, which the worker then polls. Calls share it, so that none allocates its own.
+    Runtime(&'b mut ReusableBoxFuture<'a, ()>),
+}
 
-impl Phase {
-    pub(super) const STARTED: u8 = 1;
-    pub(super) const RESOLVED: u8 = 1 << 1;
-    pub(super) const ENDED: u8 = 1 << 2;
-    pub(super) const DETACHED: u8 = 1 << 3;
-    pub(super) const ABORTED: u8 = 1 << 4;
+/// Each calling thread has an outer `Arc` of its own, so that callers share no reference count.
+pub(crate) type HostRef = Arc<Arc<dyn Host>>;
 
-    pub(super) fn has(self, bits: u8) -> bool {
-        self.0 & bits != 0
+/// Held while a task waits for a call of its own executor.
+pub(crate) type Wait = Box<dyn Send + Sync>;
+
+/// What a call needs from its executor. The defaults are those of a call that has none.
+pub(crate) trait Host: Send + Sync {
+    fn name(&self) -> &str;
+
+    fn timer(&self) -> Option<&Arc<Timer>>;
+
+    fn submit(&self, call: Arc<dyn Call>);
+
+    fn cancel(&self, call: &dyn Call, error: TaskError);
+
+    fn report(&self, failure: Failure);
+
+    /// Called once for each call, before its handle resolves.
+    fn count(&self, _outcome: Outcome) {}
+
+    /// The time now, if a call that is queued now is to be timed, and else 0.
+    fn stamp(&self) -> u64 {
+        0
     }
 
-    pub(crate) fn is_queued(self) -> bool {
-        !self.has(Self::STARTED | Self::RESOLVED)
+    /// An attempt that was queued at `stamp` has ended after `run_time`.
+    fn sample(&self, _stamp: u64, _run_time: Duration) {}
+
+    /// An attempt that was admitted to the pool has ended.
+    fn release(&self, _status: Status) {}
+
+    /// Has a running call queued again `after` this long. `suspend` takes its key among the pending
+    /// calls, and makes it one. Gives `false` if that does, or if nothing more may start.
+    fn retry(
+        &self,
+        _call: &Arc<dyn Call>,
+        _after: Duration,
+        _suspend: &mut dyn FnMut(u64) -> bool,
+    ) -> bool {
+        false
     }
 
-    pub(crate) fn is_running(self) -> bool {
-        self.has(Self::STARTED) && !self.has(Self::ENDED)
+    /// The current task is about to wait for `call`.
+    fn awaited(&self, _call: &dyn Fn() -> Arc<dyn Call>) -> Option<Wait> {
+        None
     }
 
-    pub(crate) fn is_resolved(self) -> bool {
-        self.has(Self::RESOLVED)
+    /// Runs `wait`, which blocks the thread.
+    fn block(&self, wait: &mut dyn FnMut()) {
+        wait();
     }
 
-    pub(crate) fn is_aborted(self) -> bool {
-        self.has(Self::ABORTED)
+    /// Times the call out `after` this long, unless the alarm is dropped first.
+    fn time_out(&self, _call: Arc<dyn Call>, _after: Duration) -> Option<Alarm> {
+        None
+    }
+
+    /// Runs the app's decorators on the current thread.
+    fn decoration(&self) -> Result<Option<Decoration>, TaskError> {
+        Ok(None)
+    }
+
+    /// Runs `code` inside a tokio runtime, which the `Drop` of a pooled connection needs.
+    fn in_runtime(&self, code: &mut dyn FnMut()) {
+        code();
+    }
+
+    /// Wakes `work` on a spare thread.
+    fn offload(&self, work: Waker) {
+        crate::sync::wake_on_new_thread(work);
     }
 }
 
-/// An instant in five bytes, which fit beside a call's phase. It counts 128 ns steps, and wraps
-/// after 39 hours.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Stamp([u8; 5]);
+/// The host of a mock, a promise, or a call made with no app.
+#[derive(Default)]
+pub(crate) struct Unhosted {
+    pub(crate) name: &'static str,
+    pub(crate) timer: Option<Arc<Timer>>,
+}
 
-impl Stamp {
-    const STEP_BITS: u32 = 7;
-
-    pub(crate) fn of(instant: Instant) -> Self {
-        static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
-        let steps = instant.duration_since(*EPOCH).as_nanos() >> Self::STEP_BITS;
-        Self(std::array::from_fn(|byte| (steps >> (8 * byte)) as u8))
-    }
-
-    pub(crate) fn since(self, earlier: Self) -> Duration {
-        let steps = |Self([a, b, c, d, e]): Self| u64::from_le_bytes([0, 0, 0, a, b, c, d, e]);
-        Duration::from_nanos(steps(self).wrapping_sub(steps(earlier)) >> 24 << Self::STEP_BITS)
+impl Unhosted {
+    pub(crate) fn into_ref(self) -> HostRef {
+        Arc::new(Arc::new(self))
     }
 }
 
-/// The part of a call that is the same for every function.
-pub(crate) struct Header {
-    function: &'static TaskFn,
-    extras: Option<Box<Extras>>,
-    /// When the call was made, if it is one of those sampled for the percentiles.
-    pub(super) sampled: Option<Stamp>,
-    phase: AtomicU8,
-    pub(crate) lane: Lane,
-}
-
-impl Header {
-    #[inline]
-    pub(crate) fn new(
-        function: &'static TaskFn,
-        lane: Lane,
-        extras: Option<Box<Extras>>,
-        sampled: Option<Stamp>,
-    ) -> Self {
-        Self {
-            function,
-            extras,
-            sampled,
-            phase: AtomicU8::new(0),
-            lane,
-        }
+impl Host for Unhosted {
+    fn name(&self) -> &str {
+        self.name
     }
 
-    #[inline]
-    pub(crate) fn phase(&self) -> Phase {
-        Phase(self.phase.load(Acquire))
+    fn timer(&self) -> Option<&Arc<Timer>> {
+        self.timer.as_ref()
     }
 
-    /// The caller holds the cell's lock, so a plain store loses nothing.
-    #[inline]
-    pub(super) fn advance(&self, from: Phase, bits: u8) {
-        self.phase.store(from.0 | bits, Release);
+    fn submit(&self, call: Arc<dyn Call>) {
+        let reason = "no app is running; call `App::builder().start()` first and keep the `App` \
+                      (in a test, `start_test()`, and `enter` or `scope` on other threads)";
+        self.cancel(
+            &*call,
+            TaskError::new(super::error::TaskErrorKind::NotRunning, reason),
+        );
     }
 
-    #[inline]
-    pub(crate) fn steering(&self) -> Option<&Steering> {
-        self.extras.as_ref()?.steering.get()
+    fn cancel(&self, call: &dyn Call, error: TaskError) {
+        call.abort(self, error, |_| true);
     }
 
-    pub(crate) fn steer(&self, steering: Steering, span: tracing::Span) {
-        let extras = self.extras.as_ref().expect("a run has extras");
-        _ = extras.steering.set(steering);
-        let ambient = Ambient {
-            span,
-            decoration: None,
-        };
-        let _callers = extras.ambient.lock().replace(ambient);
-    }
-
-    pub(super) fn note_step(&self) {
-        if let Some((extras, steering)) = self.extras.as_ref().zip(self.steering())
-            && extras
-                .steps
-                .fetch_add(1, std::sync::atomic::Ordering::SeqCst)
-                == 1
-        {
-            steering.observer.ended();
-        }
-    }
-
-    pub(crate) fn name(&self) -> &Arc<str> {
-        self.steering()
-            .map_or_else(|| self.function.name(), |steering| &steering.name)
-    }
-
-    pub(super) fn args(&self) -> &str {
-        self.extras
-            .as_ref()
-            .and_then(|extras| extras.args.as_deref())
-            .unwrap_or_default()
-    }
-
-    #[inline]
-    pub(super) fn timeout(&self) -> Option<Duration> {
-        self.steering()
-            .and_then(|steering| steering.timeout)
-            .or(self.function.time_limit())
-    }
-
-    pub(crate) fn retry(&self) -> Option<Retry> {
-        self.steering()
-            .and_then(|steering| steering.retry)
-            .or(self.function.retry_policy())
-    }
-
-    #[inline]
-    pub(super) fn take_ambient(&self) -> Option<Ambient> {
-        self.extras.as_ref()?.ambient.lock().take()
+    fn report(&self, failure: Failure) {
+        static LOG: std::sync::LazyLock<Arc<FailureLog>> = std::sync::LazyLock::new(Arc::default);
+        LOG.write(&failure, None);
     }
 }

@@ -1,132 +1,176 @@
 //! The one allocation of a call: its body, then its result, and who waits for it.
 //!
-//! The rules are on [`Phase`]. User code, `Drop` and wakers included, never runs under the lock.
+//! The rules are on [`State`]. User code, `Drop` and wakers included, never runs under the lock.
 
 use std::marker::PhantomData;
 use std::mem;
 use std::sync::Arc;
 use std::task::Waker;
 
-use super::call::Phase;
-use super::run::Run;
-use super::verdict::{Cause, Verdict};
-use super::{Body, Call, Ending, Failure, Header, Host, Outcome, TaskError, Venue};
+use super::attempt::Attempt;
+use super::call::{Call, Host, Join, RunOn};
+use super::error::{Outcome, TaskError};
+use super::failure::{Cause, Failure, FailureKind};
+use super::header::Header;
+use super::nesting::discard;
+use super::observer::Ending;
+use super::state::{Kind, State, Status};
+use super::verdict::{self, Verdict};
 use crate::sync::Mutex;
 use crate::unwind::contain;
 
-/// A call as its handle sees it.
-pub(crate) trait Join<R>: Call {
-    /// Takes the result, if there is one.
-    fn take(&self) -> Option<Result<R, TaskError>>;
+/// What a call runs.
+pub(crate) trait Body<R>: Sized + Send + 'static {
+    const KIND: Kind;
 
-    /// Has `waker` woken when the call resolves. Gives `false` if it has already.
-    fn wake_on_resolve(&self, waker: &Waker) -> bool;
-
-    /// Says that nobody will take the result.
-    fn detach(&self, host: &dyn Host);
+    fn run<'a, V: Verdict<R>>(
+        cell: &'a Cell<Self, R, V>,
+        this: &'a Arc<dyn Call>,
+        host: &'a dyn Host,
+        on: RunOn<'a, '_>,
+    );
 }
 
 pub(crate) struct Cell<B, R, V> {
-    header: Header,
-    state: Mutex<State<B, R>>,
+    pub(super) header: Header,
+    inner: Mutex<Inner<B, R>>,
     verdict: PhantomData<V>,
 }
 
-struct State<B, R> {
-    stage: Stage<B, R>,
+struct Inner<B, R> {
+    contents: Contents<B, R>,
     waiter: Option<Waker>,
 }
 
-enum Stage<B, R> {
-    Queued(B),
-    /// Holds the waker of a body that can be interrupted.
+enum Contents<B, R> {
+    Body(B),
+    /// An attempt has the body. This wakes it, if it can be interrupted.
     Running(Option<Waker>),
-    Done(Result<R, TaskError>),
-    Taken,
+    Result(Result<R, TaskError>),
+    Empty,
 }
 
-impl<B, R, V: Verdict<R>> Cell<B, R, V> {
+impl<B: Send + 'static, R: Send + 'static, V: Verdict<R>> Cell<B, R, V> {
     #[inline]
     pub(crate) fn new(header: Header, body: B) -> Arc<Self> {
-        let state = Mutex::new(State {
-            stage: Stage::Queued(body),
+        let inner = Mutex::new(Inner {
+            contents: Contents::Body(body),
             waiter: None,
         });
         Arc::new(Self {
             header,
-            state,
+            inner,
             verdict: PhantomData,
         })
     }
 
-    /// Takes the body, if the call is still queued.
-    pub(super) fn start(&self) -> Option<B> {
-        let mut state = self.state.lock();
-        let phase = self.header.phase();
-        if !phase.is_queued() {
+    /// Takes the body, if the call is queued. Gives its status in the queue too.
+    pub(super) fn start(&self) -> Option<(B, Status)> {
+        let mut inner = self.inner.lock();
+        let status = self.header.status();
+        if status.state() != State::Queued {
             return None;
         }
-        self.header.advance(phase, Phase::STARTED);
-        match mem::replace(&mut state.stage, Stage::Running(None)) {
-            Stage::Queued(body) => Some(body),
+        self.header.set_status(status.to(State::Running, 0));
+        match mem::replace(&mut inner.contents, Contents::Running(None)) {
+            Contents::Body(body) => Some((body, status)),
             _ => unreachable!("a queued call has its body"),
         }
     }
 
-    /// Ends a run with the value that the body returned, or else with the run's error.
-    pub(super) fn finish(&self, run: &mut Run<'_>, value: Option<R>) {
-        run.end();
-        let result = value.ok_or_else(|| run.take_error());
-        let failed = outcome::<R, V>(&result) != Outcome::Succeeded;
-        let _span = failed.then(|| run.enter_span());
-        self.resolve(run.host, result, Phase::ENDED, 0);
-        self.header.note_step();
+    /// Ends an attempt with the value that the body returned, or else with the attempt's error.
+    /// `body` is there if it can be run again.
+    pub(super) fn finish(&self, attempt: &mut Attempt<'_>, value: Option<R>, mut body: Option<B>) {
+        let failed = value.as_ref().is_none_or(V::is_err);
+        if body.is_some() {
+            if failed
+                && let Some(after) = attempt.backoff()
+                && let Some(error) = value.as_ref().and_then(V::text)
+                && attempt.retry(after, error, &mut |key| self.suspend(&mut body, key))
+            {
+                return drop_here(value);
+            }
+            drop_here(body);
+        }
+        attempt.end();
+        let result = value.ok_or_else(|| attempt.take_error());
+        let _span = failed.then(|| attempt.enter_span());
+        self.resolve(attempt.host, result, None);
+        if let Some(run) = self.header.run() {
+            run.ended();
+        }
     }
 
-    /// Fixes the outcome, unless the call has resolved or has one of the bits in `unless`.
-    /// Gives the phase before.
+    /// Gives a running call its body back, and makes it pending.
+    fn suspend(&self, body: &mut Option<B>, key: u64) -> bool {
+        let mut inner = self.inner.lock();
+        let status = self.header.status();
+        let body = body.take_if(|_| status.state() == State::Running);
+        body.is_some_and(|body| {
+            self.header.set_status(status.to(State::Pending, key));
+            let _runner = mem::replace(&mut inner.contents, Contents::Body(body));
+            drop(inner);
+            true
+        })
+    }
+
+    /// Fixes the outcome: at the end of the last attempt, or else from outside, in a state that
+    /// `abort` accepts. Gives the status before, or `None` if the outcome is another.
     pub(super) fn resolve(
         &self,
         host: &dyn Host,
         result: Result<R, TaskError>,
-        bits: u8,
-        unless: u8,
-    ) -> Phase {
-        let ending = (self.header.steering()).map(|it| (it, ending::<R, V>(&result)));
-        let mut state = self.state.lock();
-        let phase = self.header.phase();
-        if phase.has(Phase::RESOLVED | unless) {
-            self.header.advance(phase, bits & Phase::ENDED);
-            drop(state);
-            discard(result);
-            return phase;
+        abort: Option<fn(State) -> bool>,
+    ) -> Option<Status> {
+        let run = self.header.run().map(|run| (run, ending::<R, V>(&result)));
+        let mut inner = self.inner.lock();
+        let status = self.header.status();
+        let state = status.state();
+        if state.is_resolved() || abort.is_some_and(|wanted| !wanted(state)) {
+            if abort.is_none() {
+                self.header.set_status(status.to(State::Done, 0));
+            }
+            drop(inner);
+            drop_here(result);
+            return None;
         }
         host.count(outcome::<R, V>(&result));
-        let (stage, unreceived) = match phase.has(Phase::DETACHED) {
-            true => (Stage::Taken, Some(result)),
-            false => (Stage::Done(result), None),
+        let (contents, unreceived) = match status.is_detached() {
+            true => (Contents::Empty, Some(result)),
+            false => (Contents::Result(result), None),
         };
-        let before = mem::replace(&mut state.stage, stage);
-        let waiter = state.waiter.take();
-        self.header.advance(phase, bits | Phase::RESOLVED);
-        drop(state);
+        let before = mem::replace(&mut inner.contents, contents);
+        let waiter = inner.waiter.take();
+        let runs_on = abort.is_some() && state == State::Running;
+        let next = if runs_on {
+            State::Stopping
+        } else {
+            State::Done
+        };
+        self.header.set_status(status.to(next, 0));
+        drop(inner);
 
         match before {
-            Stage::Running(runner) => wake(runner.filter(|_| bits & Phase::ABORTED != 0)),
-            unstarted => discard((unstarted, self.header.take_ambient())),
+            Contents::Running(runner) => wake(runner.filter(|_| runs_on)),
+            Contents::Body(body) => {
+                discard(host, body);
+                discard_carried(&self.header, host);
+            }
+            Contents::Result(_) | Contents::Empty => {}
         }
         wake(waiter);
-        if let Some(result) = unreceived {
-            report::<R, V>(&self.header, host, result);
+        match unreceived {
+            Some(Ok(value)) if !V::is_err(&value) => drop_here(value),
+            Some(result) => report::<R, V>(&self.header, host, result),
+            None => {}
         }
-        if let Some((steering, ending)) = ending {
-            steering.observer.resolved(&ending);
-            self.header.note_step();
-            if phase.is_queued() {
-                self.header.note_step();
+        if let Some((run, ending)) = run {
+            run.resolved(&ending);
+            if state != State::Running {
+                run.ended();
             }
         }
-        phase
+        Some(status)
     }
 }
 
@@ -135,79 +179,88 @@ impl<B: Body<R>, R: Send + 'static, V: Verdict<R>> Call for Cell<B, R, V> {
         &self.header
     }
 
-    fn run<'a>(&'a self, shared: &'a Arc<dyn Call>, host: &'a dyn Host, venue: Venue<'a, '_>) {
-        B::run(self, shared, host, venue);
+    fn run<'a>(&'a self, this: &'a Arc<dyn Call>, host: &'a dyn Host, on: RunOn<'a, '_>) {
+        B::run(self, this, host, on);
     }
 
-    fn abort(&self, host: &dyn Host, error: TaskError, only_queued: bool) -> Option<Phase> {
-        abort(&self.header, error, only_queued, &|error, bits, unless| {
-            self.resolve(host, Err(error), bits, unless)
-        })
+    fn update(&self, change: &dyn Fn(Status) -> Option<Status>) -> bool {
+        let _inner = self.inner.lock();
+        let changed = change(self.header.status());
+        changed
+            .map(|status| self.header.set_status(status))
+            .is_some()
+    }
+
+    fn abort(
+        &self,
+        host: &dyn Host,
+        error: TaskError,
+        wanted: fn(State) -> bool,
+    ) -> Option<Status> {
+        let error = error.of(self.header.name()).after(self.header.last_error());
+        self.resolve(host, Err(error), Some(wanted))
     }
 
     fn wake_on_abort(&self, waker: &Waker) -> bool {
-        match &mut self.state.lock().stage {
-            Stage::Running(runner) => {
+        match &mut self.inner.lock().contents {
+            Contents::Running(runner) => {
                 *runner = Some(waker.clone());
                 true
             }
             _ => false,
         }
     }
+
+    fn wake_waiter(&self) {
+        let waiter = self.inner.lock().waiter.clone();
+        wake(waiter);
+    }
 }
 
 impl<B: Body<R>, R: Send + 'static, V: Verdict<R>> Join<R> for Cell<B, R, V> {
     fn take(&self) -> Option<Result<R, TaskError>> {
-        self.state.lock().take_result()
+        let result = self.inner.lock().take_result()?;
+        if result.as_ref().map_or(true, V::is_err) {
+            verdict::note_received::<R, V>();
+        }
+        Some(result)
     }
 
     fn wake_on_resolve(&self, waker: &Waker) -> bool {
         let mut waiter = Some(waker.clone());
-        let mut state = self.state.lock();
-        let pending = !self.header.phase().is_resolved();
-        if pending {
-            mem::swap(&mut state.waiter, &mut waiter);
+        let mut inner = self.inner.lock();
+        let unresolved = !self.header.state().is_resolved();
+        if unresolved {
+            mem::swap(&mut inner.waiter, &mut waiter);
         }
-        drop((state, waiter));
-        pending
+        drop((inner, waiter));
+        unresolved
     }
 
     fn detach(&self, host: &dyn Host) {
-        let mut state = self.state.lock();
-        self.header.advance(self.header.phase(), Phase::DETACHED);
-        let (result, waiter) = (state.take_result(), state.waiter.take());
-        drop((state, waiter));
+        let mut inner = self.inner.lock();
+        self.header.set_status(self.header.status().detached());
+        let (result, waiter) = (inner.take_result(), inner.waiter.take());
+        drop((inner, waiter));
         if let Some(result) = result {
             report::<R, V>(&self.header, host, result);
         }
     }
 }
 
-impl<B, R> State<B, R> {
+impl<B, R> Inner<B, R> {
     fn take_result(&mut self) -> Option<Result<R, TaskError>> {
-        if !matches!(self.stage, Stage::Done(_)) {
+        if !matches!(self.contents, Contents::Result(_)) {
             return None;
         }
-        match mem::replace(&mut self.stage, Stage::Taken) {
-            Stage::Done(result) => Some(result),
+        match mem::replace(&mut self.contents, Contents::Empty) {
+            Contents::Result(result) => Some(result),
             _ => None,
         }
     }
 }
 
-// The functions below do not depend on the body's type, so each is compiled once, not per task.
-
-fn abort(
-    header: &Header,
-    error: TaskError,
-    only_queued: bool,
-    resolve: &dyn Fn(TaskError, u8, u8) -> Phase,
-) -> Option<Phase> {
-    let error = error.of(header.name());
-    let unless = if only_queued { Phase::STARTED } else { 0 };
-    let before = resolve(error, Phase::ABORTED, unless);
-    (!before.has(Phase::RESOLVED | unless)).then_some(before)
-}
+// The functions below do not depend on the body's type, so tasks share their code.
 
 fn outcome<R, V: Verdict<R>>(result: &Result<R, TaskError>) -> Outcome {
     match result {
@@ -225,32 +278,42 @@ fn ending<R, V: Verdict<R>>(result: &Result<R, TaskError>) -> Ending {
 }
 
 /// Disposes of a result that nobody will receive.
-fn report<R, V: Verdict<R>>(header: &Header, host: &dyn Host, result: Result<R, TaskError>) {
-    match result {
+fn report<R: Send + 'static, V: Verdict<R>>(
+    header: &Header,
+    host: &dyn Host,
+    result: Result<R, TaskError>,
+) {
+    let (kind, text, error) = match result {
         Ok(value) => match V::text(&value) {
-            None => discard(value),
-            Some(text) => {
-                if let Some(error) = V::into_error(value) {
-                    host.report(Failure::returned(
-                        header,
-                        host.name(),
-                        Cause { text, error },
-                    ));
-                }
-            }
+            None => return discard(host, value),
+            Some(text) => (FailureKind::Error, text, V::into_error(value)),
         },
-        Err(error) if error.is_expected() => {}
-        Err(error) => host.report(Failure::without_value(header, host.name(), error)),
+        Err(error) if error.is_expected() => return,
+        Err(error) => (error.kind().into(), error.cause(), Box::new(error) as _),
+    };
+    host.report(Failure::of_call(
+        header,
+        host.name(),
+        kind,
+        Cause { text, error },
+    ));
+}
+
+fn discard_carried(header: &Header, host: &dyn Host) {
+    let carried = header.carried(|it| (it.context.take(), it.deadline.take()));
+    if let Some((Some(context), _)) = carried {
+        discard(host, context);
     }
 }
 
-fn discard<T>(value: T) {
+/// For a worker, which is inside a runtime already.
+pub(super) fn drop_here<T>(value: T) {
     contain("the `Drop` of a task's argument or result", || drop(value));
 }
 
 #[inline]
 fn wake(waker: Option<Waker>) {
     if let Some(waker) = waker {
-        contain("a completion callback", || waker.wake());
+        contain("a waker", || waker.wake());
     }
 }

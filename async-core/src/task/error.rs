@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 /// How a call ended, as [`ExecutorStats`](crate::ExecutorStats) counts it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Outcome {
     /// It returned a value that is not an `Err`.
     Succeeded,
@@ -47,6 +48,7 @@ impl Outcome {
 
 /// Why a call gave no value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum TaskErrorKind {
     /// The task, or its decorator, panicked.
     Panicked,
@@ -103,6 +105,8 @@ struct Details {
     kind: TaskErrorKind,
     task: Option<Arc<str>>,
     reason: Cow<'static, str>,
+    /// Of the attempt before the one that gave no value.
+    last_error: Option<String>,
     expected: bool,
 }
 
@@ -112,6 +116,7 @@ impl TaskError {
             kind,
             task: None,
             reason: reason.into(),
+            last_error: None,
             expected: false,
         }))
     }
@@ -127,6 +132,11 @@ impl TaskError {
         self
     }
 
+    pub(super) fn after(mut self, last_error: Option<String>) -> Self {
+        self.0.last_error = last_error;
+        self
+    }
+
     pub(crate) fn is_expected(&self) -> bool {
         self.0.expected
     }
@@ -138,9 +148,13 @@ impl TaskError {
 
     /// What happened and why, without the task's name.
     pub(crate) fn cause(&self) -> String {
-        match &*self.0.reason {
+        let cause = match &*self.0.reason {
             "" => self.0.kind.to_string(),
             reason => format!("{}: {reason}", self.0.kind),
+        };
+        match &self.0.last_error {
+            Some(error) => format!("{cause}; its last error was: {error}"),
+            None => cause,
         }
     }
 }

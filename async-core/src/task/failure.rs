@@ -4,11 +4,18 @@ use std::any::Any;
 use std::error::Error;
 use std::fmt;
 
-use super::verdict::Cause;
-use super::{Header, TaskError, TaskErrorKind};
+use super::error::{TaskError, TaskErrorKind};
+use super::header::Header;
+
+/// An error and its text.
+pub(super) struct Cause {
+    pub(super) text: String,
+    pub(super) error: Box<dyn Any + Send>,
+}
 
 /// What went wrong in a [`Failure`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum FailureKind {
     /// The function returned an `Err`.
     Error,
@@ -75,7 +82,7 @@ impl Failure {
     ) -> Self {
         let error = cause.into();
         let cause = Cause {
-            text: error.to_string(),
+            text: super::causes::text(&*error),
             error: Box::new(error),
         };
         Self {
@@ -87,25 +94,19 @@ impl Failure {
         }
     }
 
-    pub(super) fn returned(header: &Header, executor: &str, cause: Cause) -> Self {
+    /// `error` is what the function returned, or else the [`TaskError`].
+    pub(super) fn of_call(
+        header: &Header,
+        executor: &str,
+        kind: FailureKind,
+        cause: Cause,
+    ) -> Self {
         Self {
             task: header.name().to_string(),
             executor: executor.into(),
             args: header.args().into(),
-            kind: FailureKind::Error,
-            cause,
-        }
-    }
-
-    pub(super) fn without_value(header: &Header, executor: &str, error: TaskError) -> Self {
-        let kind = error.kind().into();
-        let cause = Cause {
-            text: error.cause(),
-            error: Box::new(error),
-        };
-        Self {
             kind,
-            ..Self::returned(header, executor, cause)
+            cause,
         }
     }
 
@@ -129,7 +130,8 @@ impl Failure {
         self.kind
     }
 
-    /// The error's `Display` text, else its `Debug` text, else the name of its type.
+    /// The error's `Display` text and those of its sources, else its `Debug` text, else the name of
+    /// its type.
     pub fn cause(&self) -> &str {
         &self.cause.text
     }

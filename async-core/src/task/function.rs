@@ -1,79 +1,27 @@
-//! What `#[async_task]` records about a function.
+//! What all the calls of one function share.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-/// How often a task that returns `Err` is tried.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Retry {
-    pub(crate) attempts: u32,
-    pub(crate) backoff: Duration,
-}
+use super::retry::Retry;
 
-impl Retry {
-    /// `attempts` includes the first; `backoff` is the pause between two.
-    pub const fn new(attempts: u32, backoff: Duration) -> Self {
-        Self { attempts, backoff }
-    }
-}
-
-/// An annotated function.
 #[derive(Debug)]
-pub struct TaskFn {
+pub(crate) struct Function {
     /// Gives the path of an item declared inside the function, since a macro cannot see `Self`.
     here: fn() -> &'static str,
-    executor: &'static str,
-    file: &'static str,
-    line: u32,
-    timeout: Option<Duration>,
-    retry: Option<Retry>,
     name: OnceLock<Arc<str>>,
-    binding: AtomicUsize,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) retry: Option<Retry>,
 }
 
-/// Makes a function known at start-up.
-#[derive(Debug)]
-pub struct Registration(pub &'static TaskFn);
-
-inventory::collect!(Registration);
-
-impl TaskFn {
-    /// Describes a function without a timeout or retries.
-    pub const fn new(
-        here: fn() -> &'static str,
-        executor: &'static str,
-        file: &'static str,
-        line: u32,
-    ) -> Self {
+impl Function {
+    pub(crate) const fn new(here: fn() -> &'static str) -> Self {
         Self {
             here,
-            executor,
-            file,
-            line,
+            name: OnceLock::new(),
             timeout: None,
             retry: None,
-            name: OnceLock::new(),
-            binding: AtomicUsize::new(usize::MAX),
         }
-    }
-
-    /// Adds a timeout.
-    #[must_use]
-    pub const fn timeout(mut self, timeout: Duration) -> Self {
-        self.timeout = Some(timeout);
-        self
-    }
-
-    /// Adds retries.
-    #[must_use]
-    pub const fn retry(mut self, retry: Retry) -> Self {
-        self.retry = Some(retry);
-        self
-    }
-
-    pub(crate) fn all() -> impl Iterator<Item = &'static Self> {
-        inventory::iter::<Registration>().map(|registration| registration.0)
     }
 
     /// `function` or `Type::method`.
@@ -85,36 +33,6 @@ impl TaskFn {
         let here = (self.here)();
         here.rsplit_once("::")
             .map_or(here, |(function, _)| function)
-    }
-
-    pub(crate) fn executor(&self) -> &'static str {
-        self.executor
-    }
-
-    pub(crate) fn file(&self) -> &'static str {
-        self.file
-    }
-
-    pub(crate) fn line(&self) -> u32 {
-        self.line
-    }
-
-    pub(crate) fn time_limit(&self) -> Option<Duration> {
-        self.timeout
-    }
-
-    pub(crate) fn retry_policy(&self) -> Option<Retry> {
-        self.retry
-    }
-
-    /// The index of this function's executor in every app's table.
-    #[inline]
-    pub(crate) fn binding(&self) -> usize {
-        self.binding.load(Relaxed)
-    }
-
-    pub(crate) fn bind(&self, index: usize) {
-        self.binding.store(index, Relaxed);
     }
 }
 

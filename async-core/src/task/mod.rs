@@ -1,30 +1,39 @@
-//! One call: its cell, its handle and its outcome. Knows nothing of pools but the [`Host`] trait.
+//! One call: its state, its attempts, its handle and its outcome. It knows its executor only as a
+//! [`Host`]. The rules are on [`State`].
 
+mod attempt;
 mod body;
 mod call;
+pub(crate) mod causes;
 mod cell;
 mod context;
 mod error;
 mod failure;
+mod failure_log;
 mod function;
 mod handle;
-mod host;
-mod or_timeout;
-mod promise;
-mod run;
+mod header;
+mod nesting;
+mod observer;
+mod retry;
+mod state;
 pub mod verdict;
-mod waiting;
+mod wait;
 
-pub(crate) use body::{Async, Blocking, Body, Venue};
-pub(crate) use call::{Call, Header, Lane, Phase, Stamp};
-pub(crate) use cell::{Cell, Join};
+pub(crate) use body::{Async, Blocking, LARGEST_INLINE, Once, Repeated};
+pub(crate) use call::{Call, Host, HostRef, RunOn, Unhosted, Wait};
+pub(crate) use cell::{Body, Cell};
 pub use context::Args;
-pub(crate) use context::{Decoration, Ending, Extras, Observer, Steering};
+pub(crate) use context::{Context, Decoration};
 pub use error::{Outcome, TaskError, TaskErrorKind};
 pub use failure::{Failure, FailureKind};
-pub use function::{Registration, Retry, TaskFn};
-pub use handle::TaskHandle;
-pub(crate) use host::{Host, Unhosted};
-pub use or_timeout::OrTimeout;
-pub(crate) use promise::Promise;
-pub(crate) use waiting::{Pace, block_on, block_until, waker_fn};
+pub(crate) use failure_log::FailureLog;
+pub(crate) use function::Function;
+pub(crate) use handle::Promise;
+pub use handle::{OrTimeout, TaskHandle};
+pub(crate) use header::Header;
+pub(crate) use nesting::Nested;
+pub(crate) use observer::{Ending, Observer, Run};
+pub use retry::Retry;
+pub(crate) use state::{Kind, State, Status};
+pub(crate) use wait::{Spinner, block_on, block_until, waker_fn};

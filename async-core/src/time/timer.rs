@@ -95,12 +95,18 @@ impl Timer {
         }
     }
 
+    /// The real time since the timer was made.
+    pub(crate) fn elapsed(&self) -> Duration {
+        self.origin.elapsed()
+    }
+
     fn deadline(&self, after: Duration) -> u64 {
-        let since_origin = self.origin.elapsed().saturating_add(after);
+        let since_origin = self.elapsed().saturating_add(after);
         u64::try_from(since_origin.as_nanos()).unwrap_or(u64::MAX)
     }
 
     fn run(&self) {
+        crate::sync::mark_internal_thread();
         let mut alarms = self.alarms.lock();
         while !alarms.stopped {
             let now = self.deadline(Duration::ZERO);

@@ -2,14 +2,10 @@
 
 use std::any::Any;
 use std::error::Error;
-use std::io;
 
 use axum::BoxError;
 
-use crate::TaskErrorKind;
-
-/// Ends the walk along a chain of causes that loops.
-const LONGEST_CHAIN: usize = 64;
+use crate::task::causes::chain;
 
 pub(super) enum Cause {
     Boxed(BoxError),
@@ -41,29 +37,4 @@ impl Cause {
         };
         context.or_else(|| chain(self.outermost()).find_map(|error| error.downcast_ref()))
     }
-}
-
-fn chain<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
-    std::iter::successors(Some(error), |&error| {
-        // The `source` of an `io::Error` skips the error that it wraps.
-        match error.downcast_ref().and_then(io::Error::get_ref) {
-            Some(wrapped) => Some(wrapped),
-            None => error.source(),
-        }
-    })
-    .take(LONGEST_CHAIN)
-}
-
-/// Every message in the chain, outermost first, but for those that a wrapper has quoted.
-pub(super) fn text(error: &(dyn Error + 'static)) -> String {
-    let join = |text: String, next: String| match text.ends_with(&format!(": {next}")) {
-        false if text != next => format!("{text}: {next}"),
-        _ => text,
-    };
-    // A `TaskError` has its kind in the middle of its own message.
-    let links = chain(error).enumerate();
-    let links = links.filter(|(depth, error)| *depth == 0 || !error.is::<TaskErrorKind>());
-    crate::unwind::catch(|| links.map(|(_, error)| error.to_string()).reduce(join))
-        .unwrap_or_else(|panic| Some(format!("an error whose `Display` panicked: {panic}")))
-        .unwrap_or_default()
 }

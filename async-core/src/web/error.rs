@@ -6,8 +6,9 @@ use std::fmt;
 use axum::BoxError;
 use axum::http::StatusCode;
 
-use super::cause::{self, Cause};
+use super::cause::Cause;
 use crate::log::one_line;
+use crate::task::causes;
 use crate::{TaskError, TaskErrorKind};
 
 /// The result of a handler that uses `?`.
@@ -107,7 +108,7 @@ impl Error {
     /// Keeps the text of `error` and of all its causes, for an error that `?` refuses because it is
     /// not `Send`: `result.map_err(web::Error::flatten)?`.
     pub fn flatten(error: Box<dyn std::error::Error>) -> Self {
-        cause::text(&*error).into()
+        causes::text(&*error).into()
     }
 
     pub(super) fn answered(answer: Answer) -> Self {
@@ -158,7 +159,12 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let public = self.0.answer.as_ref().filter(|answer| answer.is_public());
         let public = public.map(|answer| answer.text().to_owned());
-        let cause = self.0.cause.as_ref().map(Cause::outermost).map(cause::text);
+        let cause = self
+            .0
+            .cause
+            .as_ref()
+            .map(Cause::outermost)
+            .map(causes::text);
         let parts: Vec<_> = public.into_iter().chain(cause).collect();
         f.write_str(&one_line(&parts.join(": ")))
     }

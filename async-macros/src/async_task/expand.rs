@@ -28,19 +28,12 @@ pub(super) fn task(task: &Task) -> TokenStream {
     };
     let span = generated_at(place);
     let call = relocate(quote!(#private::), place);
-    let (submit, retry) = (
-        format_ident!("call_{kind}", span = span),
-        format_ident!("retry_{kind}", span = span),
-    );
+    let verb = if retries { "retry" } else { "call" };
+    let submit = format_ident!("{verb}_{kind}", span = span);
 
     let attempt = attempt(task, &transfer, span);
     let (in_call, sent) = (&transfer.in_call, &transfer.sent);
     let sent = task.is_async().then_some(sent);
-    let work = if retries {
-        quote_spanned!(span=> move || #call #retry(__verdict, __attempt))
-    } else {
-        quote_spanned!(span=> __attempt)
-    };
     let (description, args, verdict) = (description(task), args(task), verdict(task, kind));
     let import_hint = import_hint(task);
     // Naming the result has its own bound checked first, and that one carries the advice.
@@ -53,7 +46,7 @@ pub(super) fn task(task: &Task) -> TokenStream {
         #sent
         let __attempt = #attempt;
         #verdict
-        #call #submit::<#result, _, _, #future>(&__TASK, __verdict, __args, #work)
+        #call #submit::<#result, _, _, #future>(&__TASK, __verdict, __args, __attempt)
     };
 
     let mut sig = signature(task, retries);

@@ -80,7 +80,8 @@ mod unix {
             match step {
                 "start" => {
                     let hook = || println!("hook: {} done", DONE.load(SeqCst));
-                    self.app = Some(App::builder().on_shutdown(hook).start()?);
+                    let builder = App::builder().config_str("executors.default.core_size = 8");
+                    self.app = Some(builder.on_shutdown(hook).start()?);
                 }
                 "start-test" => self.test_app = Some(App::builder().start_test()?),
                 "exit-in-hook" => {

@@ -20,6 +20,7 @@ for_every_kind!(
     or_timeout_gives_a_prompt_answer,
     or_timeout_gives_the_fallback_and_leaves_the_task_running,
     a_failure_after_the_fallback_is_reported,
+    the_fallback_cancels_a_call_that_is_cancelled_on_drop,
 );
 
 fn a_call_runs_without_being_awaited(kind: Kind) {
@@ -147,6 +148,15 @@ fn or_timeout_gives_the_fallback_and_leaves_the_task_running(kind: Kind) {
     rig.finish();
     assert_eq!(rig.pool.stats().succeeded, 2);
     assert_eq!(rig.reports.all(), []);
+}
+
+fn the_fallback_cancels_a_call_that_is_cancelled_on_drop(kind: Kind) {
+    let rig = Rig::new("");
+    let call = || kind.hold(&rig.gate).cancel_on_drop().or_timeout(MOMENT, ());
+    call().wait().unwrap();
+    let mut kept = call();
+    futures_executor::block_on(&mut kept).unwrap();
+    assert_eq!(rig.pool.stats().cancelled, 2);
 }
 
 fn a_failure_after_the_fallback_is_reported(kind: Kind) {

@@ -25,9 +25,13 @@ macro_rules! for_every_kind {
 }
 
 mod cancel;
+mod causes;
 mod context;
+mod drops;
+mod elastic;
 mod failures;
 mod handles;
+mod helper_threads;
 mod log;
 mod nesting;
 mod policies;
@@ -36,6 +40,7 @@ mod retry;
 mod rig;
 mod runtimes;
 mod sizing;
+mod stack;
 mod stats;
 mod test_apps;
 mod threads;

@@ -18,6 +18,8 @@ for_every_kind!(
     children_use_free_slots_side_by_side,
     every_slot_may_wait_at_once,
     a_cancelled_parent_leaves_its_children_queued,
+    a_tasks_own_calls_start_in_the_order_made,
+    a_lender_counts_as_running_only_once_it_goes_on,
 );
 
 fn chain(kind: Kind, depth: u32) -> TaskHandle<u32> {
@@ -200,4 +202,38 @@ fn a_wait_on_another_executor_lends_nothing() {
     let started = rig.gate.arrived();
     inner.open();
     assert_eq!(started, 0);
+}
+
+fn a_tasks_own_calls_start_in_the_order_made(kind: Kind) {
+    let rig = Rig::new("core_size = 1");
+    let ran = Events::default();
+    let notes = Vec::from_iter((0..5).map(|number| ran.note(number)));
+    value(kind.call(async move {
+        let mut calls = Vec::from_iter(notes.into_iter().map(|note| kind.call(note)));
+        calls.remove(3).await.unwrap();
+    }));
+    rig.finish();
+    assert_eq!(ran.all(), [0, 1, 2, 3, 4]);
+}
+
+fn a_lender_counts_as_running_only_once_it_goes_on(kind: Kind) {
+    let rig = Rig::new("core_size = 1");
+    let (child, go_on, end) = (rig.gate.clone(), Gate::default(), rig.gate.clone());
+    let gate = go_on.clone();
+    kind.call(async move {
+        // Each of these waits would start a call, if a task could have several loans out.
+        for call in [(); 3].map(|()| kind.hold(&child)) {
+            futures_util::future::select(call, std::pin::pin!(gate.pass())).await;
+        }
+        end.pass().await;
+    });
+    rig.gate.await_arrivals(1);
+    rig.await_load(1, 2);
+    assert_eq!(rig.pool.stats().peak, 1);
+    go_on.open();
+    rig.gate.await_arrivals(2);
+    sleep(MOMENT);
+    rig.await_load(2, 2);
+    rig.finish();
+    assert_eq!(rig.pool.stats().peak, 2);
 }

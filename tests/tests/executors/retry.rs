@@ -63,7 +63,8 @@ for_every_kind!(
     the_first_success_ends_the_attempts,
     the_last_error_is_the_only_one_reported,
     a_panic_is_not_retried,
-    the_task_keeps_its_slot_between_attempts,
+    a_call_holds_no_slot_between_attempts,
+    a_task_may_wait_for_a_call_that_is_retried_on_its_one_slot,
     a_cancel_cuts_the_backoff_short,
     the_timeout_covers_all_attempts,
 );
@@ -95,11 +96,20 @@ fn a_panic_is_not_retried(kind: Kind) {
     assert_eq!(script.made(), 1);
 }
 
-fn the_task_keeps_its_slot_between_attempts(kind: Kind) {
-    let _rig = Rig::new("core_size = 1");
+fn a_call_holds_no_slot_between_attempts(kind: Kind) {
+    let rig = Rig::new("core_size = 1, queue_capacity = 0, rejection = 'abort'");
     let script = Script::failing();
-    thrice(kind, &script);
-    assert_eq!(value(kind.call(async move { script.made() })), 3);
+    let _retried = hourly(kind, &script).cancel_on_drop();
+    eventually("an attempt is made", || script.made() == 1);
+    rig.await_load(0, 0);
+    assert_eq!(rig.pool.stats().pending, 1);
+    assert_eq!(value(kind.call(async move { script.made() })), 1);
+}
+
+fn a_task_may_wait_for_a_call_that_is_retried_on_its_one_slot(kind: Kind) {
+    let _rig = Rig::new("core_size = 1");
+    let parent = kind.call(async move { thrice(kind, &Script::failing()).await.unwrap() });
+    assert_eq!(value(parent), Err("attempt 3".into()));
 }
 
 fn a_cancel_cuts_the_backoff_short(kind: Kind) {

@@ -76,24 +76,25 @@ fn tasks_then_hooks_then_values_last_first_then_runtimes() {
 }
 
 #[test]
-fn an_outside_call_during_or_after_the_drain_is_not_running_and_is_reported() {
+fn an_outside_call_after_the_last_task_is_not_running_and_is_reported() {
     let (builder, reports) = builder("");
-    let app = builder.start_test().unwrap();
     let gate = Gate::default();
-    let running = held(gate.clone());
+    let hook = gate.clone();
+    let app = builder
+        .on_shutdown(move || hook.pass_blocking())
+        .start_test()
+        .unwrap();
     let (_entered, executor) = (app.enter(), app.executor("default"));
     let drain = thread::spawn(|| app.shutdown_blocking());
 
-    eventually("calls are refused", || {
-        outcome(answer()) == Err(TaskErrorKind::NotRunning)
-    });
+    gate.await_arrivals(1);
+    assert_eq!(outcome(answer()), Err(TaskErrorKind::NotRunning));
     answer_async();
     assert!(!drain.is_finished());
     gate.open();
     drain.join().unwrap().unwrap();
     answer();
 
-    assert_eq!(outcome(running), Ok(()));
     assert_eq!(reports.kinds(), [FailureKind::NotRunning; 2]);
     assert_eq!(executor.stats().not_running, 3);
 }

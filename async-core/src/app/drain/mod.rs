@@ -73,14 +73,6 @@ impl Drain {
         let executors = &core.executors;
         let mut waiter = Waiter::new(core, core.reloader.shutdown_timeout());
 
-        // Cancelling runs callbacks and failure handlers, which may be stuck.
-        if executors
-            .iter()
-            .any(|executor| !executor.settings().wait_for_tasks_on_shutdown)
-        {
-            let unwanted = Arc::clone(executors);
-            executors.offload(move || unwanted.cancel_unwanted());
-        }
         waiter.finish_calls(Duration::ZERO);
 
         let mut steps = Steps {

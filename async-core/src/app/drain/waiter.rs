@@ -12,7 +12,7 @@ use super::Patience;
 use super::aside::aside;
 use crate::app::error::GaveUp;
 use crate::app::{Core, ShutdownError};
-use crate::executor::Unfinished;
+use crate::executor::{Stage, Unfinished};
 use crate::log;
 use crate::task::block_until;
 use crate::unwind::contain;
@@ -48,7 +48,7 @@ impl<'a> Waiter<'a> {
     /// Waits until no call is left, or else cancels the rest. The timeout leaves them `least`.
     pub(super) fn finish_calls(&mut self, least: Duration) {
         let executors = &self.core.executors;
-        if executors.has_closed() {
+        if executors.has_reached(Stage::Closed) {
             return;
         }
         let describe = || describe(&executors.unfinished());

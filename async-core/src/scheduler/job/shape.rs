@@ -3,13 +3,12 @@
 //! As for a verdict, generated code calls a method on a borrowed `Probe`, and method lookup finds
 //! the most specific impl.
 
-use std::any::Any;
 use std::marker::PhantomData;
 
 use super::body::Body;
 use crate::scheduler::tick::Tick;
-use crate::task::verdict::{Probe, Verdict};
-use crate::task::{TaskError, TaskHandle};
+use crate::task::TaskHandle;
+use crate::task::verdict::{Probe, Received, Verdict};
 
 /// The probe for what `call` returns.
 pub fn returned_by<R>(_call: &impl Fn(Tick) -> R) -> Probe<R> {
@@ -97,25 +96,7 @@ impl<R: Send + 'static> Handle<R> {
         verdict: impl Verdict<R>,
         call: impl Fn(Tick) -> TaskHandle<R> + Send + Sync + 'static,
     ) -> Body {
-        Body::blocking(Awaited(verdict), move |tick| call(tick).wait())
-    }
-}
-
-/// The verdict on what a handle gave.
-#[derive(Clone, Copy)]
-struct Awaited<V>(V);
-
-impl<R, V: Verdict<R>> Verdict<Result<R, TaskError>> for Awaited<V> {
-    fn is_err(value: &Result<R, TaskError>) -> bool {
-        value.as_ref().map_or(true, V::is_err)
-    }
-
-    fn text(value: &Result<R, TaskError>) -> Option<String> {
-        (value.as_ref()).map_or_else(|error| Some(error.to_string()), V::text)
-    }
-
-    fn into_error(value: Result<R, TaskError>) -> Option<Box<dyn Any + Send>> {
-        value.map_or_else(|error| Some(Box::new(error) as _), V::into_error)
+        Body::blocking(Received(verdict), move |tick| call(tick).wait())
     }
 }
 

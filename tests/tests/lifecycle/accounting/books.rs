@@ -60,6 +60,7 @@ fn outcome_of(kind: FailureKind) -> Outcome {
         FailureKind::Cancelled => Outcome::Cancelled,
         FailureKind::TimedOut => Outcome::TimedOut,
         FailureKind::NotRunning => Outcome::NotRunning,
+        other => panic!("no call ends as {other:?}"),
     }
 }
 

@@ -1,0 +1,210 @@
+//! The public face of a pool.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::entry::call_on;
+use super::gate::{self, Gate};
+use super::observe::ExecutorStats;
+use super::pool::Change;
+use super::run::{CallRef, NewCall, RunOptions};
+use super::settings::{ExecutorConfig, ExecutorSettings, SettingError};
+use crate::task::verdict::{ByDisplay, MaybeReceived, Verdict};
+use crate::task::{
+    Async, Blocking, Function, Host, HostRef, LARGEST_INLINE, Once, Promise, TaskHandle, block_on,
+};
+
+static SPAWN: Function = Function::new(|| "Executor::spawn::");
+static SPAWN_BLOCKING: Function = Function::new(|| "Executor::spawn_blocking::");
+
+/// A named pool, from [`App::executor`](crate::App::executor). Cheap to clone.
+///
+/// What is spawned here is treated as a call of an annotated function is.
+///
+/// ```
+/// let app = async_core::App::builder().start_test()?;
+/// let executor = app.executor("default");
+/// assert_eq!(executor.spawn_blocking(|| 6 * 7).wait()?, 42);
+/// assert_eq!(executor.stats().succeeded, 1);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone)]
+pub struct Executor {
+    pub(super) gate: Arc<Gate>,
+    host: HostRef,
+}
+
+impl Executor {
+    pub(super) fn new(gate: Arc<Gate>) -> Self {
+        let host: HostRef = Arc::new(gate.clone());
+        Self { gate, host }
+    }
+
+    /// The name that attributes and `app.toml` know it by.
+    pub fn name(&self) -> &str {
+        self.gate.name()
+    }
+
+    /// Runs a future on the executor's runtime. For one that gives a `Result`, use
+    /// [`try_spawn`](Self::try_spawn): this can tell an `Err` only if another call's handle gave it.
+    pub fn spawn<F>(&self, future: F) -> TaskHandle<F::Output>
+    where
+        F: Future<Output: Send + 'static> + Send + 'static,
+    {
+        self.spawn_as::<_, MaybeReceived>(move || future)
+    }
+
+    /// Runs a closure on a pool thread. For one that returns a `Result`, use
+    /// [`try_spawn_blocking`](Self::try_spawn_blocking).
+    pub fn spawn_blocking<R: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> R + Send + 'static,
+    ) -> TaskHandle<R> {
+        call_on::<_, _, MaybeReceived>(&self.host, &SPAWN_BLOCKING, Blocking(Once(work)))
+    }
+
+    /// As [`spawn`](Self::spawn), and an `Err` counts as a failure.
+    pub fn try_spawn<T, E>(
+        &self,
+        future: impl Future<Output = Result<T, E>> + Send + 'static,
+    ) -> TaskHandle<Result<T, E>>
+    where
+        T: Send + 'static,
+        E: fmt::Display + Send + 'static,
+    {
+        self.spawn_as::<_, ByDisplay>(move || future)
+    }
+
+    /// As [`spawn_blocking`](Self::spawn_blocking), and an `Err` counts as a failure.
+    pub fn try_spawn_blocking<T, E>(
+        &self,
+        work: impl FnOnce() -> Result<T, E> + Send + 'static,
+    ) -> TaskHandle<Result<T, E>>
+    where
+        T: Send + 'static,
+        E: fmt::Display + Send + 'static,
+    {
+        call_on::<_, _, ByDisplay>(&self.host, &SPAWN_BLOCKING, Blocking(Once(work)))
+    }
+
+    fn spawn_as<F, V: Verdict<F::Output>>(
+        &self,
+        future: impl FnOnce() -> F + Send + 'static,
+    ) -> TaskHandle<F::Output>
+    where
+        F: Future<Output: Send + 'static> + Send + 'static,
+    {
+        if const { size_of::<F>() > LARGEST_INLINE } {
+            let boxed = Box::pin(future());
+            call_on::<_, _, V>(&self.host, &SPAWN, Async(Once(|| boxed)))
+        } else {
+            call_on::<_, _, V>(&self.host, &SPAWN, Async(Once(future)))
+        }
+    }
+
+    /// Resolves when a call would find room. It reserves nothing, so another caller may come first.
+    ///
+    /// A task of this executor lends its slot to the queue meanwhile, so it cannot wait for itself.
+    /// It goes on once it has the slot back.
+    pub async fn ready(&self) {
+        gate::ready(&self.gate).await;
+    }
+
+    /// Blocks this thread until [`ready`](Self::ready) would resolve.
+    pub fn ready_blocking(&self) {
+        if self.gate.pool().is_full() {
+            self.gate.block(&mut || block_on(self.ready()));
+        }
+    }
+
+    /// The executor's figures now. They stay readable after the app has shut down.
+    pub fn stats(&self) -> ExecutorStats {
+        let (workers, pool) = (&self.gate.workers, self.gate.pool());
+        ExecutorStats {
+            running: workers.running(),
+            queued: workers.queued(),
+            pending: self.gate.pending(),
+            threads: workers.threads.count(),
+            async_threads: workers.runtime.threads(),
+            ..pool.counters.stats(&pool.sampler)
+        }
+    }
+
+    /// The settings that are in force.
+    pub fn settings(&self) -> ExecutorSettings {
+        ExecutorSettings::clone(&self.gate.pool().settings.get())
+    }
+
+    /// Changes the keys that `changes` sets, all or none. Shrinking drops no call that was accepted.
+    ///
+    /// ```
+    /// use async_core::{App, ExecutorConfig};
+    ///
+    /// let app = App::builder().start_test()?;
+    /// let executor = app.executor("default");
+    /// executor.reconfigure(ExecutorConfig::new().core_size(32))?;
+    /// assert_eq!(executor.settings().max_size, 32);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn reconfigure(&self, changes: ExecutorConfig) -> Result<(), ReconfigureError> {
+        let changed = self.change(|current| current.with(self.name(), changes));
+        changed.map_err(|errors| ReconfigureError {
+            executor: self.name().into(),
+            errors,
+        })
+    }
+
+    /// Checks `config` as a replacement for all of this executor's keys.
+    pub(crate) fn check(&self, config: ExecutorConfig) -> Result<Change, Vec<SettingError>> {
+        self.gate.pool().settings.check(self.name(), config)
+    }
+
+    pub(crate) fn apply(&self, change: Change) {
+        let Ok(()) = self.change(|_| Ok::<_, std::convert::Infallible>(change));
+    }
+
+    fn change<E>(&self, decide: impl FnOnce(&Change) -> Result<Change, E>) -> Result<(), E> {
+        let workers = &self.gate.workers;
+        workers.pool.settings.change(decide)?;
+        workers.wake_for_backlog();
+        workers.pool.room.announce();
+        workers.saturated.announce();
+        workers.threads.reconsider();
+        Ok(())
+    }
+
+    /// Never blocks, and runs no user code on the timer or service thread. The observer may hear of
+    /// the run's start and end before this returns, so the caller holds none of its locks.
+    pub(crate) fn submit_run(&self, call: NewCall, options: RunOptions) -> CallRef {
+        call.submit(&self.gate, options)
+    }
+
+    /// A handle that is resolved by hand.
+    pub(crate) fn promise<R: Send + 'static>(&self) -> (Promise<R>, TaskHandle<R>) {
+        Promise::new(Some(self.gate.pool().shared.timer.clone()))
+    }
+}
+
+impl fmt::Debug for Executor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Executor").field(&self.name()).finish()
+    }
+}
+
+/// A change that [`Executor::reconfigure`] refused.
+#[derive(Clone, Debug)]
+pub struct ReconfigureError {
+    executor: String,
+    errors: Vec<SettingError>,
+}
+
+impl fmt::Display for ReconfigureError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "executor `{}` was not changed", self.executor)?;
+        self.errors
+            .iter()
+            .try_for_each(|error| write!(f, ": {}", error.message))
+    }
+}
+
+impl std::error::Error for ReconfigureError {}

@@ -1,0 +1,268 @@
+//! A worker's way from being woken to going idle. Threads and async workers share it.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::{Worker, Workers};
+use crate::executor::pool::{AfterLoan, Batch, Pool, Slot};
+use crate::task::{Call, Kind, Spinner, TaskError};
+
+/// How long a worker lets tiny calls gather, rather than fight their caller for the queue's lock.
+const GATHER: Duration = Duration::from_micros(2);
+
+#[cfg(all(test, model))]
+thread_local! {
+    /// The fault that the model puts in on purpose: a worker goes idle without a last look at the queue.
+    pub(in crate::executor) static SKIP_LAST_LOOK: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}
+
+/// Why a worker is woken.
+pub(super) enum Assignment {
+    /// Take a slot and work through the queue. The worker is marked as the searcher of its kind.
+    Search(Kind),
+    /// Run this call in this slot.
+    Run(Arc<dyn Call>, Slot),
+}
+
+impl Assignment {
+    pub(super) fn kind(&self) -> Kind {
+        match self {
+            Self::Search(kind) => *kind,
+            Self::Run(call, _) => call.header().status().kind(),
+        }
+    }
+}
+
+pub(super) struct Cycle {
+    kind: Kind,
+    slot: Option<Slot>,
+    pub(super) searching: bool,
+    /// A call that is this worker's to see to: its first, or at its end one of the other kind.
+    in_hand: Option<Arc<dyn Call>>,
+    /// Calls picked from the current batch.
+    ran: usize,
+}
+
+impl Cycle {
+    pub(super) fn new(assignment: Assignment) -> Self {
+        let kind = assignment.kind();
+        let (in_hand, slot) = match assignment {
+            Assignment::Search(_) => (None, None),
+            Assignment::Run(call, slot) => (Some(call), Some(slot)),
+        };
+        Self {
+            kind,
+            searching: slot.is_none(),
+            slot,
+            in_hand,
+            ran: 0,
+        }
+    }
+
+    /// The next batch, to be gone through with [`next`](Self::next). After `None`, the worker must
+    /// [`end`](Self::end) the cycle.
+    pub(super) fn next_batch(
+        &mut self,
+        worker: &Worker,
+        spinner: &mut Spinner,
+    ) -> Option<Arc<Batch>> {
+        let batch = self.find_batch(&worker.workers, spinner);
+        self.ran = 0;
+        worker.set_batch(batch.clone());
+        batch
+    }
+
+    #[inline]
+    pub(super) fn next<'b>(
+        &mut self,
+        worker: &Worker,
+        batch: &'b Batch,
+    ) -> Option<&'b Arc<dyn Call>> {
+        let workers = &worker.workers;
+        if self.ran > 0 {
+            self.settle(worker);
+            self.keep_slot(workers)?;
+        }
+        loop {
+            let (index, call) = batch.pick()?;
+            if self.stop_searching(&workers.pool) {
+                note_slot(workers);
+                // This call may take long, so whatever is behind it needs a searcher of its own.
+                workers.wake_for_backlog();
+            }
+            // Checked with the batch set, so that either this or the closer's sweep sees the call.
+            if workers.pool.shared.is_closed() {
+                workers.abandon(&**call);
+            } else if call.header().status().kind() == self.kind {
+                self.ran += 1;
+                worker.set_index(index);
+                return Some(call);
+            } else {
+                self.in_hand = Some(Arc::clone(call));
+                return None;
+            }
+        }
+    }
+
+    /// Leaves the slot to a borrower that outlives the task that lent it.
+    #[inline]
+    pub(super) fn settle(&mut self, worker: &Worker) {
+        worker.settle(&mut self.slot);
+    }
+
+    /// Gives the slot up if the pool has shrunk, or if an older call is waiting for this thread.
+    #[inline]
+    fn keep_slot(&mut self, workers: &Workers) -> Option<()> {
+        if matches!(self.slot, Some(Slot::Own)) {
+            let yields =
+                self.kind == Kind::Blocking && self.ran > 0 && workers.threads.has_backlog();
+            let most = if yields { 0 } else { workers.pool.limits().max };
+            if workers.pool.slots.close_above(most) {
+                self.slot = None;
+            }
+        }
+        self.slot.as_ref().map(drop)
+    }
+
+    fn find_batch(&mut self, workers: &Workers, spinner: &mut Spinner) -> Option<Arc<Batch>> {
+        let pool = &workers.pool;
+        self.in_hand = self.in_hand.take().or_else(|| self.next_borrowed(pool));
+        if self.in_hand.is_some() {
+            let own = (self.in_hand).take_if(|call| call.header().status().kind() == self.kind)?;
+            return Some(Batch::new(vec![own]));
+        }
+        if self.slot.is_none() && self.searching && pool.take_slot() {
+            self.slot = Some(Slot::Own);
+        }
+        self.keep_slot(workers)?;
+        if pool.shared.is_closed() {
+            return None;
+        }
+        if (2..Batch::FULL).contains(&self.ran) && workers.standby.is_on() && self.may_spin(workers)
+        {
+            let began = Instant::now();
+            while began.elapsed() < GATHER {
+                std::hint::spin_loop();
+            }
+        }
+        pool.queue.front().or_else(|| self.spin(workers, spinner))
+    }
+
+    /// With a borrowed slot, gives the lender's next call, or else leaves the slot own or gone.
+    #[inline]
+    fn next_borrowed(&mut self, pool: &Pool) -> Option<Arc<dyn Call>> {
+        while let Some(Slot::Borrowed(loan)) = &self.slot {
+            pool.queue.note_stale();
+            self.slot = match loan.after_call() {
+                AfterLoan::Run(call) => return Some(call),
+                AfterLoan::Keep(slot) => Some(slot),
+                AfterLoan::Returned => {
+                    // The lender may be waiting in `ready`.
+                    pool.room.announce();
+                    None
+                }
+            };
+        }
+        None
+    }
+
+    fn may_spin(&self, workers: &Workers) -> bool {
+        let pool = &workers.pool;
+        let taken = pool.slots.taken();
+        match self.kind {
+            Kind::Blocking => taken <= pool.limits().core,
+            // Spinning would keep other tasks from the runtime's thread.
+            Kind::Async => {
+                !workers.runtime.is_shared && (taken == 1 || pool.in_flight.count() <= 1)
+            }
+        }
+    }
+
+    /// Only the searcher spins, or the last worker while the searcher stands by. So an idle pool
+    /// takes one core at most.
+    fn spin(&mut self, workers: &Workers, spinner: &mut Spinner) -> Option<Arc<Batch>> {
+        let pool = &workers.pool;
+        if !self.may_spin(workers) {
+            return None;
+        }
+        self.searching = self.searching || pool.slots.begin_search(self.kind, |_| true);
+        let look = || pool.queue.has_news().then(|| pool.queue.front())?;
+        (self.searching || (workers.standby.is_on() && pool.slots.taken() == 1))
+            .then(|| spinner.spin(look))?
+    }
+
+    #[inline]
+    fn stop_searching(&mut self, pool: &Pool) -> bool {
+        let was_searching = std::mem::take(&mut self.searching);
+        if was_searching {
+            pool.slots.end_search(self.kind);
+        }
+        was_searching
+    }
+
+    /// Passes on or gives back what the worker holds. A thread does this once it can be woken again.
+    pub(super) fn end(mut self, workers: &Arc<Workers>) {
+        if let Some(call) = self.in_hand.take()
+            && let Some(slot) = self.slot.take()
+        {
+            workers.dispatch(Assignment::Run(call, slot));
+        }
+        self.give_back(workers);
+        #[cfg(all(test, model))]
+        if SKIP_LAST_LOOK.get() {
+            return;
+        }
+        workers.wake_for_backlog();
+    }
+
+    /// Ends a cycle that has no worker: its thread was refused, or its runtime has stopped.
+    pub(super) fn fail(mut self, workers: &Arc<Workers>, error: &TaskError) {
+        let pool = &workers.pool;
+        while let Some(call) = self.in_hand.take().or_else(|| self.next_borrowed(pool)) {
+            workers.withdraw(&*call, error.clone());
+        }
+        let was_searching = self.searching;
+        self.give_back(workers);
+        if !was_searching {
+            workers.wake_for_backlog();
+        } else if self.kind == Kind::Blocking
+            && workers.threads.count() == 0
+            && workers.runtime.started().is_some()
+        {
+            // With no thread to come back to the queue, the runtime runs what it can of it.
+            workers.wake(Kind::Async);
+        } else {
+            // Waking another would fail again. Any other worker will get to the queue in time.
+            while pool.slots.is_empty()
+                && let Some(call) = pool.queue.pop()
+            {
+                workers.withdraw(&*call, error.clone());
+            }
+        }
+    }
+
+    fn give_back(&mut self, workers: &Workers) {
+        let pool = &workers.pool;
+        if self.slot.take().is_some() {
+            pool.slots.close_above(0);
+        }
+        self.stop_searching(pool);
+        if pool.slots.taken() == 0 {
+            workers.standby.over.announce();
+        }
+        pool.shared.maybe_idle.announce();
+    }
+}
+
+/// A searcher has found a call for its slot.
+fn note_slot(workers: &Workers) {
+    let pool = &workers.pool;
+    let taken = pool.slots.taken();
+    if taken > pool.counters.peak() {
+        pool.counters
+            .note_running(taken.min(pool.in_flight.count()));
+    }
+    if taken >= pool.limits().max {
+        workers.saturated.announce();
+    }
+}

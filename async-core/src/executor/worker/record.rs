@@ -1,0 +1,272 @@
+//! What each worker is running, for the task itself and for whoever looks at the pool.
+
+use std::cell::RefCell;
+use std::ops::Deref;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::{Assignment, Workers};
+use crate::executor::pool::{Batch, Loan, Slot};
+use crate::sync::atomic::Ordering::Relaxed;
+use crate::sync::atomic::{AtomicBool, AtomicUsize};
+use crate::sync::{Mutex, thread_local};
+use crate::task::{Call, Kind, State};
+
+thread_local! {
+    static CURRENT: RefCell<Option<Arc<Worker>>> = const { RefCell::new(None) };
+}
+
+/// Whether the task that is running here has been cancelled or has timed out.
+///
+/// A `fn` cannot be stopped from outside, so a long one should ask now and then.
+///
+/// ```
+/// #[async_core::async_task(timeout = "1m")]
+/// fn count_lines(files: Vec<std::path::PathBuf>) -> usize {
+///     let wanted = files.iter().take_while(|_| !async_core::is_cancelled());
+///     wanted.flat_map(std::fs::read_to_string).map(|text| text.lines().count()).sum()
+/// }
+/// ```
+pub fn is_cancelled() -> bool {
+    Worker::current_call().is_some_and(|call| call.header().state() == State::Stopping)
+}
+
+// Each is written on every call, so none may share a cache line with another.
+#[repr(align(128))]
+pub(in crate::executor) struct Worker {
+    pub(super) workers: Arc<Workers>,
+    role: Role,
+    batch: Mutex<Option<Arc<Batch>>>,
+    /// The latest call in `batch`, which may have ended.
+    index: AtomicUsize,
+    loan: Mutex<Option<Arc<Loan>>>,
+    /// Spares each call the lock on `loan`.
+    has_loan: AtomicBool,
+}
+
+pub(in crate::executor) enum Role {
+    /// With the file in which the system tells the thread's state, if it has one.
+    Thread(Option<PathBuf>),
+    Async,
+    /// A caller that runs its own call. It holds no slot, but the worker that it runs on may.
+    Caller(Option<Arc<Worker>>),
+}
+
+impl Role {
+    pub(super) fn this_thread() -> Self {
+        let folder = std::fs::canonicalize("/proc/thread-self");
+        Self::Thread(folder.ok().map(|folder| folder.join("stat")))
+    }
+}
+
+impl Worker {
+    /// Is one of `workers` until the guard is dropped.
+    pub(in crate::executor) fn register(workers: &Arc<Workers>, role: Role) -> Registered {
+        let worker = Arc::new(Self {
+            workers: Arc::clone(workers),
+            role,
+            batch: Mutex::default(),
+            index: AtomicUsize::new(0),
+            loan: Mutex::default(),
+            has_loan: AtomicBool::new(false),
+        });
+        let key = workers.records.lock().insert(Arc::clone(&worker));
+        Registered { worker, key }
+    }
+
+    #[inline]
+    pub(in crate::executor) fn current() -> Option<Arc<Self>> {
+        CURRENT
+            .try_with(|current| current.borrow().clone())
+            .ok()
+            .flatten()
+    }
+
+    pub(in crate::executor) fn current_call() -> Option<Arc<dyn Call>> {
+        Self::current()?.call()
+    }
+
+    /// The worker whose slot the current code runs in, past any calls that it runs as a caller.
+    #[inline]
+    pub(in crate::executor) fn current_with_slot() -> Option<Arc<Self>> {
+        let mut worker = Self::current()?;
+        while let Role::Caller(outer) = &worker.role {
+            worker = outer.clone()?;
+        }
+        Some(worker)
+    }
+
+    /// The worker of the current task, if it is one of `workers`.
+    #[inline]
+    pub(in crate::executor) fn current_in(workers: &Arc<Workers>) -> Option<Arc<Self>> {
+        Self::current_with_slot().filter(|worker| worker.is_of(workers))
+    }
+
+    pub(in crate::executor) fn is_of(&self, workers: &Arc<Workers>) -> bool {
+        Arc::ptr_eq(&self.workers, workers)
+    }
+
+    pub(in crate::executor) fn is_caller(&self) -> bool {
+        matches!(self.role, Role::Caller(_))
+    }
+
+    pub(in crate::executor) fn is_thread(&self) -> bool {
+        matches!(self.role, Role::Thread(_))
+    }
+
+    /// Whether the thread waits for anything but a processor. If the system does not tell, it may.
+    pub(super) fn is_asleep(&self) -> bool {
+        let Role::Thread(Some(file)) = &self.role else {
+            return true;
+        };
+        // The state follows the thread's name, which is in brackets and may hold any byte.
+        let stat = std::fs::read(file).unwrap_or_default();
+        let after_name = stat.rsplit(|&byte| byte == b')').next();
+        !after_name.is_some_and(|fields| fields.starts_with(b" R"))
+    }
+
+    fn call(&self) -> Option<Arc<dyn Call>> {
+        let batch = self.batch.lock();
+        batch
+            .as_ref()?
+            .calls()
+            .get(self.index.load(Relaxed))
+            .cloned()
+    }
+
+    pub(in crate::executor) fn running(&self) -> Option<Arc<dyn Call>> {
+        let kind = if matches!(self.role, Role::Async) {
+            Kind::Async
+        } else {
+            Kind::Blocking
+        };
+        (self.call()).filter(|call| {
+            call.header().state().holds_slot() && call.header().status().kind() == kind
+        })
+    }
+
+    pub(super) fn batch(&self) -> Option<Arc<Batch>> {
+        self.batch.lock().clone()
+    }
+
+    pub(in crate::executor) fn set_batch(&self, batch: Option<Arc<Batch>>) {
+        let previous = std::mem::replace(&mut *self.batch.lock(), batch);
+        drop(previous);
+    }
+
+    #[inline]
+    pub(super) fn set_index(&self, index: usize) {
+        self.index.store(index, Relaxed);
+    }
+
+    pub(in crate::executor) fn loan(&self) -> Arc<Loan> {
+        self.has_loan.store(true, Relaxed);
+        Arc::clone(self.loan.lock().get_or_insert_default())
+    }
+
+    pub(super) fn has_stand_in(&self) -> bool {
+        self.loan
+            .lock()
+            .as_ref()
+            .is_some_and(|loan| loan.stands_in())
+    }
+
+    /// The task has ended. Gives its `slot` back, unless a borrower is still using it.
+    #[inline]
+    pub(super) fn settle(&self, slot: &mut Option<Slot>) {
+        if self.has_loan.load(Relaxed) {
+            self.has_loan.store(false, Relaxed);
+            let loan = self.loan.lock().take();
+            if let Some(loan) = loan {
+                *slot = loan.settle(slot.take()).0;
+            }
+        }
+    }
+
+    /// The task goes on beside its borrower. That takes a slot of its own if one is free, and
+    /// otherwise counts toward the peak.
+    fn go_on_beside(&self, loan: &Arc<Loan>, borrower: State) {
+        let pool = &self.workers.pool;
+        let mut current = self.loan.lock();
+        let Some(current_loan) = current.as_mut().filter(|it| Arc::ptr_eq(it, loan)) else {
+            return;
+        };
+        let mut unused = None;
+        if pool.take_slot() {
+            let (slot, next) = loan.settle(Some(Slot::Own));
+            (unused, *current_loan) = (slot, Arc::new(next));
+        }
+        drop(current);
+        if unused.is_some() {
+            pool.slots.close_above(0);
+            self.workers.wake_for_backlog();
+        }
+        let running = self.workers.running() + usize::from(borrower == State::Queued);
+        pool.counters.note_running(running as u64);
+    }
+}
+
+/// A task that waits for something in its own executor, and lends its slot meanwhile.
+pub(in crate::executor) struct Waiting {
+    worker: Arc<Worker>,
+    pub(in crate::executor) loan: Arc<Loan>,
+}
+
+impl Waiting {
+    pub(in crate::executor) fn begin(worker: Arc<Worker>) -> Self {
+        let loan = worker.loan();
+        loan.begin_wait();
+        Self { worker, loan }
+    }
+
+    /// Sends a worker off with the slot, if the loan has chosen a `borrower`.
+    pub(in crate::executor) fn lend(&self, borrower: Option<Arc<dyn Call>>) {
+        if let Some(call) = borrower {
+            let slot = Slot::Borrowed(Arc::clone(&self.loan));
+            self.worker.workers.dispatch(Assignment::Run(call, slot));
+        }
+    }
+}
+
+impl Drop for Waiting {
+    fn drop(&mut self) {
+        if let Some(borrower) = self.loan.end_wait() {
+            self.worker.go_on_beside(&self.loan, borrower);
+        }
+    }
+}
+
+pub(in crate::executor) struct Registered {
+    worker: Arc<Worker>,
+    key: usize,
+}
+
+impl Registered {
+    /// Makes this the current thread's worker, until the guard is dropped.
+    pub(in crate::executor) fn enter(&self) -> Entered {
+        let outer = CURRENT.try_with(|current| current.replace(Some(Arc::clone(&self.worker))));
+        Entered(outer.ok().flatten())
+    }
+}
+
+impl Deref for Registered {
+    type Target = Worker;
+
+    fn deref(&self) -> &Worker {
+        &self.worker
+    }
+}
+
+impl Drop for Registered {
+    fn drop(&mut self) {
+        self.worker.workers.records.lock().remove(self.key);
+    }
+}
+
+pub(in crate::executor) struct Entered(Option<Arc<Worker>>);
+
+impl Drop for Entered {
+    fn drop(&mut self) {
+        _ = CURRENT.try_with(|current| current.replace(self.0.take()));
+    }
+}

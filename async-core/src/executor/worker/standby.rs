@@ -1,0 +1,46 @@
+//! Keeps a further worker out while calls end faster than two cores can pass them to each other.
+//!
+//! The searcher that stands by keeps its mark, so callers wake nobody. It looks again after each
+//! `PAUSE`, so a call that takes long costs those behind it two pauses at most.
+
+use std::time::{Duration, Instant};
+
+use crate::executor::pool::Pool;
+use crate::sync::atomic::AtomicBool;
+use crate::sync::atomic::Ordering::SeqCst;
+use crate::sync::{Event, MODEL, Mutex};
+
+pub(super) const PAUSE: Duration = Duration::from_micros(100);
+/// A searcher stands by while each worker ends a call at least this often.
+const TINY: Duration = Duration::from_nanos(600);
+
+#[derive(Default)]
+pub(super) struct Standby {
+    /// The count of ended calls at the last look.
+    last: Mutex<Option<(u64, Instant)>>,
+    is_on: AtomicBool,
+    /// Announced when a worker leaves its slot.
+    pub(super) over: Event,
+}
+
+impl Standby {
+    /// Whether a searcher should wait for `over`, or for a `PAUSE`, and then ask again.
+    pub(super) fn is_wanted(&self, pool: &Pool) -> bool {
+        let slots = pool.slots.taken();
+        let is_wanted = slots > 0 && !MODEL && {
+            let (ended, now) = (pool.in_flight.released(), Instant::now());
+            let last = self.last.lock().replace((ended, now));
+            last.is_some_and(|(before, at)| {
+                u128::from(ended.saturating_sub(before)) * TINY.as_nanos()
+                    > (now - at).as_nanos() * u128::from(slots)
+            })
+        };
+        self.is_on.store(is_wanted, SeqCst);
+        is_wanted
+    }
+
+    #[inline]
+    pub(super) fn is_on(&self) -> bool {
+        self.is_on.load(SeqCst)
+    }
+}

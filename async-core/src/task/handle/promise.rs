@@ -1,0 +1,79 @@
+//! A handle that is resolved by hand rather than by a body.
+
+use std::sync::Arc;
+
+use super::TaskHandle;
+use crate::task::call::{Call, Host, HostRef, RunOn, Unhosted};
+use crate::task::cell::{Body, Cell};
+use crate::task::context::Args;
+use crate::task::error::{TaskError, TaskErrorKind};
+use crate::task::function::Function;
+use crate::task::header::Header;
+use crate::task::state::{Kind, State};
+use crate::task::verdict::{NeverFails, Verdict};
+use crate::task::wait::waker_fn;
+use crate::time::Timer;
+
+static PROMISED: Function = Function::new(|| "promise");
+
+/// Resolves a [`TaskHandle`], to `Cancelled` if it is dropped. Nothing is counted or reported.
+pub(crate) struct Promise<R: Send + 'static> {
+    cell: Arc<Cell<NoBody, R, NeverFails>>,
+    host: HostRef,
+}
+
+impl<R: Send + 'static> Promise<R> {
+    pub(crate) fn new(timer: Option<Arc<Timer>>) -> (Self, TaskHandle<R>) {
+        let header = Header::new(
+            &PROMISED,
+            Kind::Blocking,
+            (State::Queued, 0),
+            Args::none(),
+            None,
+        );
+        let cell = Cell::new(header, NoBody);
+        cell.start();
+        let host = Unhosted { name: "", timer }.into_ref();
+        let handle = TaskHandle::new(cell.clone(), host.clone());
+        (Self { cell, host }, handle)
+    }
+
+    pub(crate) fn resolve(self, result: Result<R, TaskError>) {
+        self.settle(result);
+    }
+
+    /// Runs `action` when the handle is cancelled, or now if it has been.
+    pub(crate) fn on_cancel(&self, action: impl FnOnce() + Send + 'static) {
+        let waker = waker_fn(action);
+        if !self.cell.wake_on_abort(&waker) {
+            waker.wake();
+        }
+    }
+
+    fn settle(&self, result: Result<R, TaskError>) {
+        (self.cell).resolve(&**self.host, result.map_err(TaskError::expected), None);
+    }
+}
+
+impl<R: Send + 'static> Drop for Promise<R> {
+    fn drop(&mut self) {
+        if !self.cell.header().state().is_resolved() {
+            self.settle(Err(TaskErrorKind::Cancelled.into()));
+        }
+    }
+}
+
+struct NoBody;
+
+impl<R> Body<R> for NoBody {
+    const KIND: Kind = Kind::Blocking;
+
+    fn run<'a, V: Verdict<R>>(
+        _: &'a Cell<Self, R, V>,
+        _: &'a Arc<dyn Call>,
+        _: &'a dyn Host,
+        _: RunOn<'a, '_>,
+    ) {
+        unreachable!("a promise is never queued");
+    }
+}
