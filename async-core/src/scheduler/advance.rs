@@ -12,7 +12,7 @@ pub(super) async fn advance(table: &Table, span: Duration) {
     let end = clock.now().mono + nanos(span);
     loop {
         let stop = match &table.cluster {
-            Some(cluster) => cluster.catch_up(&table.context).await,
+            Some(cluster) => cluster.catch_up().await,
             None => Nanos::MAX,
         };
         match table.local.step_towards(end.min(stop)) {

@@ -80,14 +80,16 @@ impl Table {
     /// Has no job until it is started.
     pub(super) fn new(plan: &Plan, executors: Arc<Executors>) -> Arc<Self> {
         let timer = Arc::clone(executors.timer());
-        let is_virtual = timer.clock().is_virtual();
-        Arc::<Self>::new_cyclic(|table| Self {
-            context: Arc::new(Context::new(executors, table.clone())),
-            local: Local::new(timer),
-            cluster: (plan.cluster.as_ref()).map(|terms| Cluster::new(terms, is_virtual)),
-            advancing: tokio::sync::Mutex::default(),
-            known: plan.known.clone(),
-            jobs: Mutex::default(),
+        Arc::<Self>::new_cyclic(|table| {
+            let context = Arc::new(Context::new(executors, table.clone()));
+            Self {
+                local: Local::new(timer),
+                cluster: (plan.cluster.as_ref()).map(|terms| Cluster::new(terms, &context)),
+                context,
+                advancing: tokio::sync::Mutex::default(),
+                known: plan.known.clone(),
+                jobs: Mutex::default(),
+            }
         })
     }
 
@@ -109,7 +111,7 @@ impl Table {
         }
         drop(jobs);
         if let Some((cluster, terms)) = self.cluster.as_ref().zip(plan.cluster) {
-            cluster.start(&self.context, terms.server);
+            cluster.start(terms.server);
         }
         tracing::info!(target: "async_core", "time zone rules: {}", Zone::rules_version());
         statuses.iter().for_each(JobStatus::announce);

@@ -1,13 +1,12 @@
-//! Storage format 1: what a store keeps for each job, and the one operation on it.
+//! Storage format 2: what a store keeps for each job, and the one operation on it.
 //!
 //! A store knows no rule of scheduling. It writes a row atomically if nobody has written it since
 //! the writer saw it, and if its own clock has reached a given time. `postgres/` and `redis/` spell
-//! that out for their servers, which keep times as microseconds since the Unix epoch.
+//! that out for their servers, as `wire` says.
 
 use std::sync::Arc;
 
-/// A time since the Unix epoch, or a span.
-pub(super) type Nanos = i128;
+use crate::time::Nanos;
 
 /// What the replicas write. Every time is on the store's clock.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -24,6 +23,28 @@ pub(crate) struct Row {
     pub held: bool,
     /// Whether a `run_now` is waiting for the lease.
     pub wanted: bool,
+    pub in_force: InForce,
+    /// The latest run, for as long as it would be repeated if it were cut short.
+    pub attempt: Option<Attempt>,
+}
+
+/// The schedules that the row was written under.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct InForce {
+    /// One a line. `None` in a row of format 1, which does not say.
+    pub schedules: Option<Arc<str>>,
+    pub since: Nanos,
+    /// When the job was paused, disabled or removed.
+    pub until: Option<Nanos>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Attempt {
+    /// From 1.
+    pub number: u32,
+    pub tick: Nanos,
+    /// The earlier ticks that the run stands for.
+    pub missed: u64,
 }
 
 /// A row, with what the store has stamped on it.
@@ -34,6 +55,8 @@ pub(crate) struct Stored {
     pub revision: i64,
     /// When the latest lease ends, or ended.
     pub lease_until: Nanos,
+    /// The store may have lost writes to the row that were made before this.
+    pub forgotten: Nanos,
     pub row: Row,
 }
 
@@ -48,6 +71,8 @@ pub(crate) enum Lease {
 pub(crate) struct Write {
     /// The revision that it replaces, or 0 to make the row.
     pub revision: i64,
+    /// The write is refused if the row has a later one, which the writer did not reckon with.
+    pub forgotten: Nanos,
     pub not_before: Nanos,
     pub lease: Lease,
     pub row: Row,
@@ -72,39 +97,4 @@ pub(crate) struct Reply {
     pub now: Nanos,
     /// In the order of the asks.
     pub answers: Vec<Answer>,
-}
-
-/// How the servers spell the values.
-#[cfg(any(feature = "postgres", feature = "redis"))]
-pub(super) mod wire {
-    use super::{Lease, Nanos};
-
-    pub(in super::super) const FORMAT: i32 = 1;
-
-    /// Rounds up, so that a stored tick is never before the one that was claimed.
-    pub(in super::super) fn to_micros(time: Nanos) -> i64 {
-        (time + 999).div_euclid(1000).clamp(0, i64::MAX.into()) as i64
-    }
-
-    pub(in super::super) fn from_micros(micros: i64) -> Nanos {
-        Nanos::from(micros) * 1000
-    }
-
-    /// The amount, and whether it counts from the write.
-    pub(in super::super) fn lease(lease: Lease) -> (i64, bool) {
-        match lease {
-            Lease::For(span) => (to_micros(span), true),
-            Lease::Until(end) => (to_micros(end), false),
-        }
-    }
-
-    pub(in super::super) fn check_format(found: i32) -> Result<(), String> {
-        if found <= FORMAT {
-            return Ok(());
-        }
-        Err(format!(
-            "the namespace has storage format {found}, and this build knows only format {FORMAT}; \
-             upgrade async-core, or choose another `namespace`"
-        ))
-    }
 }

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::format::{Answer, Ask, Lease, Nanos, Reply, Row, Stored};
+use super::format::{Answer, Ask, Lease, Reply, Row, Stored};
+use crate::time::Nanos;
 
 #[derive(Default)]
 pub(crate) struct Memory(HashMap<Arc<str>, Stored>);
@@ -25,6 +26,7 @@ impl Memory {
                     Lease::For(span) => now + span,
                     Lease::Until(end) => end,
                 },
+                forgotten: write.forgotten,
                 row: Row {
                     // The servers round it up to a microsecond.
                     tick: write.row.tick + (-write.row.tick).rem_euclid(1000),

@@ -10,11 +10,13 @@ mod race;
 mod redis;
 #[cfg(any(feature = "postgres", feature = "redis"))]
 mod tls;
+#[cfg(any(feature = "postgres", feature = "redis"))]
+mod wire;
 
 use std::error::Error;
 use std::pin::Pin;
 
-pub(crate) use self::format::{Answer, Ask, Lease, Reply, Row, Stored, Write};
+pub(crate) use self::format::{Answer, Ask, Attempt, InForce, Lease, Reply, Row, Stored, Write};
 pub(crate) use self::memory::Memory;
 
 pub(crate) type Fault = Box<dyn Error + Send + Sync>;

@@ -1,8 +1,8 @@
 //! One replica of an app with cluster jobs: `replica NAME JOURNAL WORK [MORE_JOBS..]`.
 //!
 //! Every replica appends to the same journal, which puts their runs in order whatever their clocks
-//! say. A run takes WORK milliseconds, or with `held` lasts until `JOURNAL.open` exists. Commands
-//! come on standard input.
+//! say. A run takes WORK milliseconds, or with `held` lasts until `JOURNAL.open` exists. It fails
+//! instead if it can remove `JOURNAL.fail`. Commands come on standard input.
 
 use std::fs::File;
 use std::io::Write;
@@ -16,6 +16,7 @@ struct Replica {
     name: String,
     journal: File,
     gate: PathBuf,
+    fault: PathBuf,
     work: Option<Duration>,
 }
 
@@ -41,9 +42,13 @@ impl Drop for Ending<'_> {
 }
 
 #[scheduled(name = "job", cron = "-", cluster)]
-async fn job(replica: Inject<Replica>, tick: Tick) {
+async fn job(replica: Inject<Replica>, tick: Tick) -> anyhow::Result<()> {
     replica.note_tick("start", tick);
     let mut ending = Ending(&replica, "cancelled");
+    if std::fs::remove_file(&replica.fault).is_ok() {
+        ending.1 = "end";
+        anyhow::bail!("it was told to fail");
+    }
     match replica.work {
         Some(Duration::ZERO) => {}
         Some(work) => tokio::time::sleep(work).await,
@@ -54,6 +59,7 @@ async fn job(replica: Inject<Replica>, tick: Tick) {
         }
     }
     ending.1 = "end";
+    Ok(())
 }
 
 #[scheduled(fixed_rate = "50ms")]
@@ -70,6 +76,9 @@ fn obey(scheduler: &Scheduler, command: &str) -> String {
             (job.run_now()).on_complete(move |_| _ = tell.send(obey(&scheduler, "run_now")));
             told.recv().unwrap()
         }
+        "pause" => format!("{:?}", job.pause()),
+        "remove" => format!("{:?}", job.remove()),
+        "last_error" => status.last_error.unwrap_or_default(),
         "last_replica" => status.last_replica.unwrap_or_default(),
         "failures" => status.failures.to_string(),
         "clock" => scheduler.now().timestamp_micros().to_string(),
@@ -87,6 +96,7 @@ fn main() -> anyhow::Result<()> {
         name: name.clone(),
         journal: File::options().append(true).open(journal)?,
         gate: format!("{journal}.open").into(),
+        fault: format!("{journal}.fail").into(),
         work: work.parse().ok().map(Duration::from_millis),
     });
     let (reporter, last) = (Arc::clone(&replica), Arc::clone(&replica));

@@ -94,6 +94,11 @@ impl Fleet {
         fs::write(self.folder.path().join("journal.open"), "").unwrap();
     }
 
+    /// Makes the next attempt return an `Err`.
+    pub(crate) fn fail_once(&self) {
+        fs::write(self.folder.path().join("journal.fail"), "").unwrap();
+    }
+
     /// Each whole line, as its replica and the rest.
     pub(crate) fn journal(&self) -> Vec<(usize, String)> {
         let text = fs::read_to_string(self.folder.path().join("journal")).unwrap();

@@ -14,7 +14,10 @@
 )]
 
 mod connecting;
+mod cut_short;
 mod fleet;
+mod forgotten;
+mod in_force;
 mod one_replica;
 mod outages;
 mod relay;
@@ -22,6 +25,7 @@ mod replicas;
 mod servers;
 mod start_up;
 mod tls;
+mod upgrade;
 mod virtual_clock;
 
 /// Stands for the tests that are not compiled, so that they show as ignored.
@@ -73,6 +77,25 @@ macro_rules! on_a_server {
             run_now_gets_its_turn_from_a_job_that_is_always_due,
             ticks_missed_by_all_are_made_up_once,
             namespaces_do_not_meet,
+        }, in_force::{
+            a_new_schedule_makes_up_nothing,
+            a_job_that_was_switched_off_makes_up_nothing,
+            a_rollback_makes_up_nothing,
+            a_replica_without_a_scheduler_costs_the_others_no_tick,
+        }, cut_short::{
+            a_killed_run_is_repeated_after_its_backoff,
+            attempts_are_counted_across_replicas,
+            a_killed_run_now_is_repeated,
+            without_retry_a_killed_run_is_only_reported,
+            a_run_that_the_drain_abandons_is_repeated,
+            a_run_that_an_outage_cancels_is_repeated,
+            a_run_that_ends_during_an_outage_is_not_repeated,
+        }, forgotten::{
+            a_store_that_syncs_every_write_makes_up_its_outage,
+        }, upgrade::{
+            a_tick_missed_during_the_upgrade_is_made_up_once,
+            a_schedule_that_changes_with_the_upgrade_makes_up_nothing,
+            both_formats_share_a_row,
         }, outages::{
             a_restart_of_the_store_repeats_no_tick,
             a_silent_store_cancels_the_run_and_stops_no_other_job,
@@ -93,7 +116,8 @@ mod memory {
 mod postgres {
     on_a_server!(Postgres, "needs Debian's postgresql, faketime and openssl",
         tls::{sslmode_means_what_it_does_in_libpq},
-        outages::{a_locked_table_does_not_use_up_connections});
+        outages::{a_locked_table_does_not_use_up_connections},
+        upgrade::{a_role_that_may_not_change_tables_is_given_the_sql});
 }
 
 #[cfg(feature = "postgres")]
@@ -107,6 +131,12 @@ mod pgbouncer {
 #[cfg(feature = "redis")]
 mod redis {
     on_a_server!(Redis, "needs Debian's redis-server, faketime and openssl",
-        tls::{rediss_checks_the_certificate},
-        outages::{a_restart_without_persistence_repeats_no_tick});
+    tls::{rediss_checks_the_certificate},
+    outages::{a_restart_without_persistence_repeats_no_tick},
+    forgotten::{
+        ticks_since_a_snapshot_are_passed_over,
+        a_run_that_a_snapshot_shows_as_going_is_not_repeated,
+        ticks_since_a_promoted_replica_fell_behind_are_passed_over,
+        a_user_who_may_not_ask_for_info_still_runs_jobs,
+    });
 }

@@ -11,8 +11,8 @@ use crate::relay::{self, Faults};
 use crate::servers::{Kind, PASSWORD, Server, output};
 
 const OFTEN: &str = "fixed_rate = '10ms'";
-const WAITS: &str = "the cluster's store cannot be used";
-const KEY: &str = "async-core:4:shop:job";
+pub(crate) const WAITS: &str = "the cluster's store cannot be used";
+pub(crate) const KEY: &str = "async-core:4:shop:job";
 
 fn restart_midway(mut server: Server) {
     let fleet = Fleet::new(&server, OFTEN, 0);
@@ -35,7 +35,7 @@ pub(crate) fn a_restart_without_persistence_repeats_no_tick(kind: Kind) {
 }
 
 /// Sends the fleet through a relay, which knows a claim by the host in the replica's name.
-fn behind_relay(fleet: &mut Fleet, server: &Server) -> Arc<Faults> {
+pub(crate) fn behind_relay(fleet: &mut Fleet, server: &Server) -> Arc<Faults> {
     let (faults, host) = (Arc::default(), output(Command::new("uname").arg("-n")));
     fleet.url = server.url_at(relay::start(server.address, &faults, format!("{host}:")));
     faults
@@ -103,9 +103,9 @@ pub(crate) fn a_newer_format_is_refused(kind: Kind) {
     let fleet = Fleet::new(&server, OFTEN, 0);
     let _replica = fleet.start(0);
     fleet.await_starts(1);
-    let sql = "UPDATE async_core_jobs SET format = 2, revision = revision + 1";
-    change(&server, sql, &["HSET", KEY, "format", "2"]);
-    let refusal = "storage format 2, and this build knows only format 1";
+    let sql = "UPDATE async_core_jobs SET format = 3, revision = revision + 1";
+    change(&server, sql, &["HSET", KEY, "format", "3"]);
+    let refusal = "storage format 3, and this build knows only format 2";
     fleet.await_line(refusal);
     let before = fleet.starts().len();
     let _newcomer = fleet.start(1);

@@ -48,7 +48,6 @@ impl Server {
     }
 
     /// Syncs every write, as the manual advises.
-    #[allow(dead_code, reason = "only the benchmarks wait for the disk")]
     pub(crate) fn durable(kind: Kind) -> Self {
         Self::prepare(kind).with(match kind {
             Kind::Redis => &["--appendonly", "yes", "--appendfsync", "always"],

@@ -3,7 +3,9 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use async_core::{App, Job, Misfire, Overlap, TaskErrorKind, TestApp, Tick, Trigger, scheduled};
+use async_core::{
+    App, Job, Misfire, Outcome, Overlap, TaskErrorKind, TestApp, Tick, Trigger, scheduled,
+};
 use tests::Gate;
 
 const MINUTE: Duration = Duration::from_secs(60);
@@ -214,4 +216,68 @@ fn a_job_that_joins_the_cluster_during_a_run_does_not_overlap_it() {
     local.wait().unwrap().unwrap();
     app.advance_blocking(Duration::ZERO);
     assert_eq!((during, job.status().runs), (1, 2));
+}
+
+#[test]
+fn a_job_that_is_added_again_makes_up_nothing() {
+    let rig = Rig::new(Trigger::fixed_rate(HOUR));
+    assert_eq!(rig.advance(60), "01:00");
+    rig.job.remove();
+    rig.advance(120);
+    let trigger = Trigger::fixed_rate(HOUR).cluster();
+    let job = rig.app.schedule("job", trigger, || {}).unwrap();
+    rig.advance(50);
+    assert_eq!(job.status().runs, 0);
+    rig.advance(5);
+    assert_eq!((job.status().runs, job.status().misses), (1, 0));
+}
+
+#[test]
+fn run_now_does_not_shorten_the_initial_delay() {
+    let rig = Rig::new(Trigger::fixed_rate(20 * MINUTE).initial_delay(40 * MINUTE));
+    rig.job.run_now().wait().unwrap().unwrap();
+    assert_eq!(rig.advance(60), "00:07 01:00");
+}
+
+#[test]
+fn an_unchanged_reschedule_keeps_the_next_tick() {
+    for (trigger, expected) in [
+        (Trigger::fixed_rate(HOUR), "01:00"),
+        (Trigger::fixed_rate(HOUR).jitter(15 * MINUTE), "01:00"),
+        (
+            Trigger::fixed_rate(HOUR).initial_delay(30 * MINUTE),
+            "01:00",
+        ),
+        (
+            Trigger::fixed_delay(HOUR).initial_delay(30 * MINUTE),
+            "00:37",
+        ),
+    ] {
+        let rig = Rig::new(trigger.clone());
+        let ticks = (0..80).map(|_| {
+            rig.job.reschedule(trigger.clone()).unwrap();
+            rig.advance(1)
+        });
+        assert_eq!(String::from_iter(ticks), expected, "{trigger:?}");
+    }
+}
+
+#[test]
+fn a_change_to_a_fixed_delay_causes_no_run() {
+    let rig = Rig::new(Trigger::fixed_rate(HOUR));
+    assert_eq!(rig.advance(60), "01:00");
+    let delay = Trigger::fixed_delay(20 * MINUTE);
+    rig.job.reschedule(delay).unwrap();
+    assert_eq!(rig.advance(45), "01:27 01:47");
+}
+
+#[test]
+fn a_one_shot_that_is_not_due_at_shutdown_is_reported() {
+    for (minutes, outcome) in [(5, Outcome::Cancelled), (15, Outcome::Succeeded)] {
+        let rig = Rig::new(Trigger::once(10 * MINUTE));
+        rig.advance(minutes);
+        let Rig { app, job, .. } = rig;
+        drop(app);
+        assert_eq!(job.status().last_outcome, Some(outcome));
+    }
 }

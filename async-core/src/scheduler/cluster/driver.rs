@@ -10,90 +10,75 @@ use tokio::time::{sleep, timeout};
 
 use super::Cluster;
 use crate::log;
-use crate::scheduler::job::Context;
 use crate::store::{Ask, Reply, Server, describe};
 use crate::time::{Nanos, duration};
 
 const SECOND: Duration = Duration::from_secs(1);
 /// Stands for "never" in a timer.
-const LONGEST_NAP: Duration = Duration::from_secs(3600);
+const LONGEST_SLEEP: Duration = Duration::from_secs(3600);
 
-impl Cluster {
-    pub(super) async fn drive(
-        self: Arc<Self>,
-        context: Arc<Context>,
-        mut server: Option<Box<dyn Server>>,
-    ) {
-        let mut is_outage = false;
-        loop {
-            self.expire(&context);
-            let sent = context.clock().now();
-            let asks = self.desk.lock().gather(sent, true);
-            if is_outage && !self.desk.lock().is_cut_off() {
-                is_outage = false;
-                tracing::info!(target: "async_core", "the cluster's store answers again");
-            }
-            if asks.is_empty() {
-                self.exchanged.send_replace(());
-                let wake = self.desk.lock().next_wake();
-                _ = timeout(until(&context, wake), self.bell.notified()).await;
-                continue;
-            }
-            let reply = match &mut server {
-                Some(server) => {
-                    self.guarding(&context, self.ask(&mut **server, &asks))
-                        .await
-                }
-                None => Ok(self
-                    .memory
-                    .lock()
-                    .exchange(&asks, context.clock().now().wall)),
-            };
-            let (received, has_failed) = (context.clock().now().mono, reply.is_err());
-            let effects = match reply {
-                Ok(reply) => self.desk.lock().hear(&asks, reply, sent.mono, received),
-                Err(reason) => self.desk.lock().fail(&asks, &reason),
-            };
-            self.carry_out(effects);
-            self.exchanged.send_replace(());
-            if has_failed && self.desk.lock().is_cut_off() {
-                is_outage = true;
-                let pause = (self.lease / 10).min(SECOND);
-                self.guarding(&context, sleep(pause)).await;
-            }
-            // The store in memory never makes this task wait, and signals share its thread.
-            tokio::task::yield_now().await;
+pub(super) async fn drive(cluster: Arc<Cluster>, mut server: Option<Box<dyn Server>>) {
+    let (cluster, mut is_outage) = (&cluster, false);
+    loop {
+        expire(cluster);
+        let sent = cluster.now().mono;
+        let asks = cluster.batcher.lock().gather(sent, true);
+        if is_outage && !cluster.batcher.lock().is_cut_off() {
+            is_outage = false;
+            tracing::info!(target: "async_core", "the cluster's store answers again");
         }
-    }
-
-    /// The limit covers connecting too. A renewal begins with over half its lease left, so there
-    /// is time for another try.
-    async fn ask(&self, server: &mut dyn Server, asks: &[Ask]) -> Result<Reply, String> {
-        let limit = (self.lease / 4).clamp(SECOND, 10 * SECOND);
-        match timeout(limit, server.exchange(asks)).await {
-            Ok(reply) => reply.map_err(|error| log::one_line(&describe(&*error))),
-            Err(_) => Err(format!("no answer within {}", display_duration(limit))),
+        if asks.is_empty() {
+            cluster.exchanged.send_replace(());
+            let wake = cluster.batcher.lock().next_wake();
+            _ = timeout(until(cluster, wake), cluster.changed.notified()).await;
+            continue;
         }
-    }
-
-    /// Awaits `work`, and meanwhile cancels each run whose lease is about to end.
-    async fn guarding<T>(&self, context: &Context, work: impl Future<Output = T>) -> T {
-        let mut work = pin!(work);
-        loop {
-            let deadline = self.expire(context);
-            if let Ok(done) = timeout(until(context, deadline), &mut work).await {
-                return done;
-            }
+        let reply = match &mut server {
+            Some(server) => guarding(cluster, ask(&mut **server, &asks, cluster.lease)).await,
+            None => Ok(cluster.memory.lock().exchange(&asks, cluster.now().wall)),
+        };
+        let (received, has_failed) = (cluster.now().mono, reply.is_err());
+        let effects = match reply {
+            Ok(reply) => cluster.batcher.lock().hear(&asks, reply, sent, received),
+            Err(reason) => cluster.batcher.lock().fail(&asks, &reason),
+        };
+        effects.into_iter().for_each(|it| _ = cluster.carry_out(it));
+        cluster.exchanged.send_replace(());
+        if has_failed && cluster.batcher.lock().is_cut_off() {
+            is_outage = true;
+            guarding(cluster, sleep((cluster.lease / 10).min(SECOND))).await;
         }
-    }
-
-    fn expire(&self, context: &Context) -> Nanos {
-        let (lost, next) = self.desk.lock().expire(context.clock().now());
-        self.carry_out(lost);
-        next
+        // The store in memory never makes this task wait, and signals share its thread.
+        tokio::task::yield_now().await;
     }
 }
 
-fn until(context: &Context, mono: Nanos) -> Duration {
-    duration(mono - context.clock().now().mono).min(LONGEST_NAP)
+/// The limit covers connecting too. A renewal begins with over half its lease left, so there is
+/// time for another try.
+async fn ask(server: &mut dyn Server, asks: &[Ask], lease: Duration) -> Result<Reply, String> {
+    let limit = (lease / 4).clamp(SECOND, 10 * SECOND);
+    match timeout(limit, server.exchange(asks)).await {
+        Ok(reply) => reply.map_err(|error| log::one_line(&describe(&*error))),
+        Err(_) => Err(format!("no answer within {}", display_duration(limit))),
+    }
+}
+
+/// Awaits `work`, and meanwhile cancels each run whose lease is about to end.
+async fn guarding<T>(cluster: &Arc<Cluster>, work: impl Future<Output = T>) -> T {
+    let mut work = pin!(work);
+    loop {
+        if let Ok(done) = timeout(until(cluster, expire(cluster)), &mut work).await {
+            return done;
+        }
+    }
+}
+
+fn expire(cluster: &Arc<Cluster>) -> Nanos {
+    let (lost, next) = cluster.batcher.lock().expire(cluster.now().mono);
+    lost.into_iter().for_each(|it| _ = cluster.carry_out(it));
+    next
+}
+
+fn until(cluster: &Cluster, mono: Nanos) -> Duration {
+    duration(mono - cluster.now().mono).min(LONGEST_SLEEP)
 }

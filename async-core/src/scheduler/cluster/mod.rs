@@ -1,215 +1,369 @@
 //! Jobs that run once across replicas.
 //!
 //! A cluster job is not on the agenda: its ticks follow the store's clock, and come from its row.
-//! `ticks` says what is due, and a `seat` what to write for it. The `desk` gathers the seats' writes
-//! into batches, which the `driver` exchanges with the `store`; `effects` then starts, cancels and
-//! reports runs.
+//! `ticks` says what is due under this replica's `timing`, and a `claimant` what to write for it.
+//! Each job has an `entry`. `batch` gathers their writes, which the `driver` exchanges with the
+//! store. This file then starts, cancels and reports runs.
 //!
-//! The desk's lock is the innermost of the scheduler's.
+//! The batcher's lock nests inside the table's, and outside a job's.
 
-mod desk;
+mod batch;
+mod claim;
+mod claimant;
 mod driver;
-mod effects;
-mod post;
-mod seat;
+mod entry;
 mod settings;
 #[cfg(test)]
 mod tests;
 mod ticks;
+mod timing;
 
+use std::mem;
 use std::ops::ControlFlow::{self, Break, Continue};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, MutexGuard};
 use std::time::Duration;
 
-use async_calendar::Overlap;
-use tokio::sync::{Notify, watch};
+use tokio::sync::{Notify, oneshot, watch};
 
-use self::desk::Desk;
-use self::effects::Effect;
-use self::seat::Replica;
+use self::batch::{Batcher, whole_micros};
+use self::claim::{Claim, Hold, Replica};
+use self::claimant::Event;
+use self::entry::{Effect, Entry};
 pub(super) use self::settings::{NO_TABLE, Terms, fault_in_name};
+use self::ticks::{NEVER, Ticks};
 use super::job::{Context, Launch, Record, RunId};
 use super::spec::{Change, Setup};
+use super::tick::Tick;
+use crate::log;
 use crate::store::{Memory, Server};
 use crate::sync::Mutex;
-use crate::task::{TaskErrorKind, block_until};
-use crate::time::{Nanos, nanos};
+use crate::task::TaskErrorKind::{Cancelled, NotRunning, Rejected};
+use crate::task::{Ending, Observer, Outcome, TaskError, block_until};
+use crate::time::{Nanos, Now, nanos, to_date};
 
 /// How long a shutdown waits for the store to take the last leases back.
 const LAST_RELEASE: Duration = Duration::from_secs(3);
+const STOPPING: &str = "its replica is stopping or the job has gone, so it takes no lease";
+
+/// Is ready when a run has ended.
+type End = oneshot::Receiver<()>;
 
 pub(super) struct Cluster {
-    desk: Mutex<Desk>,
+    context: Arc<Context>,
+    batcher: Mutex<Batcher>,
     /// The store, unless the driver has a server.
     memory: Mutex<Memory>,
     /// Under a virtual clock there is no driver, and whoever changes something does its work.
     is_virtual: bool,
     lease: Duration,
     /// Wakes the driver.
-    bell: Notify,
+    changed: Notify,
     /// Changes after each exchange.
     exchanged: watch::Sender<()>,
-    /// For a run to tell of its end.
-    this: Weak<Self>,
-    /// Held from the last look at `stopped` until the run is submitted.
+    /// Held from the last look at `is_stopped` until the run is submitted.
     launching: Mutex<()>,
 }
 
 impl Cluster {
-    pub(super) fn new(terms: &Terms, is_virtual: bool) -> Arc<Self> {
-        let lease = nanos(terms.lease);
+    pub(super) fn new(terms: &Terms, context: &Arc<Context>) -> Arc<Self> {
+        let (lease, is_virtual) = (nanos(terms.lease), context.clock().is_virtual());
         let replica = Replica {
             name: settings::replica_name(),
             lease,
-            refresh: if is_virtual { ticks::NEVER } else { lease },
+            refresh: if is_virtual { NEVER } else { lease },
         };
-        Arc::new_cyclic(|this| Self {
-            this: this.clone(),
-            desk: Mutex::new(Desk::new(replica)),
+        Arc::new(Self {
+            context: Arc::clone(context),
+            batcher: Mutex::new(Batcher::new(replica, context.clock().now())),
             memory: Mutex::default(),
             is_virtual,
             lease: terms.lease,
-            bell: Notify::new(),
+            changed: Notify::new(),
             exchanged: watch::Sender::new(()),
             launching: Mutex::default(),
         })
     }
 
-    pub(super) fn start(self: &Arc<Self>, context: &Arc<Context>, server: Option<Box<dyn Server>>) {
+    pub(super) fn start(self: &Arc<Self>, server: Option<Box<dyn Server>>) {
         if !self.is_virtual {
-            let driver = Arc::clone(self).drive(Arc::clone(context), server);
-            context.executors.service().spawn(driver);
+            let driver = driver::drive(Arc::clone(self), server);
+            self.context.executors.service().spawn(driver);
         }
     }
 
     /// Takes a job on, or gives it new settings. `change` is `None` for a job that is new.
     pub(super) fn enrol(&self, record: &Arc<Record>, setup: &Setup, change: Option<Change>) {
-        let now = record.context.clock().now();
-        let (paused, holds_delay) = (record.is_paused(), record.holds_delay());
-        let mut desk = self.desk.lock();
-        let post = desk.post(&record.name);
-        post.enrol(record, setup, change, paused, now.mono);
-        post.awaits_rest = holds_delay && setup.overlap != Overlap::Allow;
-        self.bell.notify_one();
+        let (mut batcher, now) = self.lock();
+        let entry = batcher.entries.entry(Arc::clone(&record.name));
+        let entry = entry.or_insert_with(|| Entry::new(Arc::clone(record)));
+        (entry.record, entry.wake) = (Arc::clone(record), 0);
+        entry.enrol(setup, change, now.wall);
+        self.changed.notify_one();
     }
 
     /// The runs that were going when the job was last enrolled have ended.
     pub(super) fn rest(&self, record: &Record) {
-        self.edit(record, |post| post.awaits_rest = false);
+        self.edit(record, |entry, _| entry.awaits_rest = false);
     }
 
-    /// The lease of a run that is going stays until that has ended.
+    /// The lease of a run that is going stays until that has ended. What goes during a shutdown
+    /// is still in force: its ticks are made up at the next start.
     pub(super) fn withdraw(&self, record: &Record) {
-        let waiting = self.edit(record, post::Post::withdraw);
-        let reason = "the job was removed, or is no longer a cluster job";
-        for launch in waiting.into_iter().flatten() {
-            launch.refuse(TaskErrorKind::Cancelled, reason);
+        if !self.batcher.lock().is_stopped {
+            let waiting = self.edit(record, |entry, now| entry.withdraw(now.wall));
+            let reason = "the job was removed, or is no longer a cluster job";
+            (waiting.into_iter().flatten()).for_each(|launch| launch.refuse(Cancelled, reason));
         }
     }
 
-    pub(super) fn set_paused(&self, record: &Record, paused: bool) {
-        let now = record.context.clock().now();
-        self.edit(record, |post| post.set_paused(paused, now.mono));
+    pub(super) fn set_paused(&self, record: &Record, is_paused: bool) {
+        self.edit(record, |entry, now| entry.set_paused(is_paused, now.wall));
     }
 
     /// Holds a `run_now` back until this replica has the lease.
-    pub(super) fn admit(&self, launch: Launch) {
-        let record = Arc::clone(launch.record());
-        let refused = self.desk.lock().admit(launch);
-        match refused {
-            Some(launch) => effects::refuse_as_stopping(launch),
-            None => self.attend(&record.context),
-        }
+    pub(super) fn admit(self: &Arc<Self>, launch: Launch) {
+        let mut batcher = self.batcher.lock();
+        let is_open = !batcher.is_stopped;
+        let entry = batcher.entries.get_mut(&launch.record().name);
+        let Some(entry) = entry.filter(|entry| is_open && entry.is_enrolled) else {
+            drop(batcher);
+            return launch.refuse(NotRunning, STOPPING);
+        };
+        entry.waiting.push_back(launch);
+        entry.claimant.look_again();
+        entry.wake = 0;
+        drop(batcher);
+        self.attend();
     }
 
     /// Gives a `run_now` that still waits for the lease no run, if nobody wants it any more.
     pub(super) fn drop_unwanted(&self, record: &Record, run: RunId) {
-        if let Some(launch) = self.edit(record, |post| post.unqueue(run)).flatten() {
-            launch.refuse(TaskErrorKind::Cancelled, "its handle was cancelled");
+        let found = self.edit(record, |Entry { waiting, .. }, _| {
+            waiting.remove(waiting.iter().position(|launch| launch.id() == run)?)
+        });
+        if let Some(launch) = found.flatten() {
+            launch.refuse(Cancelled, "its handle was cancelled");
         }
-    }
-
-    /// The run that `claim` started has truly ended.
-    fn release(&self, record: &Record, claim: i64) {
-        drop(self.edit(record, |post| post.end(claim)));
-        self.attend(&record.context);
     }
 
     /// Whether the job has a one-shot that no replica has run, paused or not.
     pub(super) fn has_one_shot_left(&self, record: &Record) -> bool {
-        let now = record.context.clock().now();
-        let left = self.edit(record, |post| post.has_one_shot_left(&record.name, now));
-        left == Some(true)
+        self.ticks(record, |mut ticks, _| ticks.has_one_shot())
     }
 
     /// The job's next fires on the store's clock, in order.
     pub(super) fn upcoming(&self, record: &Record, count: usize) -> Vec<Nanos> {
-        let now = record.context.clock().now();
-        self.desk.lock().upcoming(&record.name, count, now)
+        self.ticks(record, |mut ticks, now| match ticks.timing.off_since {
+            None => ticks.upcoming(count, now.wall),
+            Some(_) => Vec::new(),
+        })
     }
 
     /// Nothing is claimed or started once this returns. Leases are still renewed.
     pub(super) fn stop(&self) {
-        let waiting = self.desk.lock().stop();
+        let mut batcher = self.batcher.lock();
+        batcher.is_stopped = true;
+        let entries = batcher.entries.values_mut();
+        let waiting = Vec::from_iter(entries.flat_map(|entry| entry.waiting.drain(..)));
+        drop(batcher);
         drop(self.launching.lock());
-        waiting.into_iter().for_each(effects::refuse_as_stopping);
+        (waiting.into_iter()).for_each(|launch| launch.refuse(NotRunning, STOPPING));
     }
 
     /// Blocks until the leases of the runs that have ended are released. That of a run which the
     /// drain left behind must outlast it, and so is left to expire.
-    pub(super) fn close(&self) {
+    pub(super) fn close(self: &Arc<Self>) {
+        self.attend();
         let mut exchanged = self.exchanged.subscribe();
-        let released = exchanged.wait_for(|()| !self.desk.lock().owes_release());
-        if block_until(released, Some(LAST_RELEASE)).is_none() {
-            crate::log::warn!("the cluster's store does not answer, so leases are left to expire");
+        let owes_write = || self.batcher.lock().entries.values().any(Entry::owes_write);
+        if block_until(exchanged.wait_for(|()| !owes_write()), Some(LAST_RELEASE)).is_none() {
+            log::warn!("the cluster's store does not answer, so leases are left to expire");
         }
-        let posts = self.desk.lock().clear();
-        drop(posts);
-    }
-
-    fn edit<T>(&self, record: &Record, change: impl FnOnce(&mut post::Post) -> T) -> Option<T> {
-        let changed = self.desk.lock().touch(&record.name).map(change);
-        self.bell.notify_one();
-        changed
-    }
-
-    /// Sees that a change gets to the store.
-    fn attend(&self, context: &Context) {
-        if self.is_virtual {
-            while let Continue(effects) = self.exchange_here(context, false) {
-                self.carry_out(effects);
-            }
-        } else {
-            self.bell.notify_one();
-        }
+        let entries = mem::take(&mut self.batcher.lock().entries);
+        drop(entries);
     }
 
     /// Runs what is due on the virtual clock, one run after another, and gives the monotonic time
     /// of the next thing to do.
-    pub(super) async fn catch_up(&self, context: &Context) -> Nanos {
+    pub(super) async fn catch_up(self: &Arc<Self>) -> Nanos {
         loop {
-            let effects = match self.exchange_here(context, true) {
+            let effects = match self.exchange_here(true) {
                 Continue(effects) => effects,
                 Break(wake) => return wake,
             };
             for effect in effects {
-                for ended in self.carry_out(vec![effect]) {
+                if let Some(ended) = self.carry_out(effect) {
                     _ = ended.await;
                 }
             }
         }
     }
 
-    /// Breaks with the next wake if there is nothing to ask.
-    fn exchange_here(&self, context: &Context, ticks: bool) -> ControlFlow<Nanos, Vec<Effect>> {
-        let mut desk = self.desk.lock();
-        let now = context.clock().now();
-        desk.follow(now);
-        let asks = desk.gather(now, ticks);
-        if asks.is_empty() {
-            return Break(desk.next_wake());
+    fn now(&self) -> Now {
+        self.context.clock().now()
+    }
+
+    /// With the store's time.
+    fn lock(&self) -> (MutexGuard<'_, Batcher>, Now) {
+        let mut batcher = self.batcher.lock();
+        let Now { mono, wall } = self.now();
+        if self.is_virtual {
+            batcher.offset = wall - mono;
         }
-        let reply = self.memory.lock().exchange(&asks, now.wall);
-        Continue(desk.hear(&asks, reply, now.mono, now.mono))
+        let wall = whole_micros(batcher.at(mono).wall);
+        (batcher, Now { mono, wall })
+    }
+
+    fn edit<T>(&self, record: &Record, change: impl FnOnce(&mut Entry, Now) -> T) -> Option<T> {
+        let (mut batcher, now) = self.lock();
+        let entry = batcher.entries.get_mut(&record.name)?;
+        entry.wake = 0;
+        self.changed.notify_one();
+        Some(change(entry, now))
+    }
+
+    fn ticks<T: Default>(&self, record: &Record, ask: impl FnOnce(Ticks, Now) -> T) -> T {
+        let (batcher, now) = self.lock();
+        let ask = |entry: &Entry| entry.ticks(|ticks| ask(ticks, now));
+        (batcher.entries.get(&record.name).map(ask)).unwrap_or_default()
+    }
+
+    /// Sees that a change gets to the store.
+    fn attend(self: &Arc<Self>) {
+        self.changed.notify_one();
+        while let Some(Continue(effects)) = self.is_virtual.then(|| self.exchange_here(false)) {
+            effects.into_iter().for_each(|it| _ = self.carry_out(it));
+        }
+    }
+
+    /// Breaks with the next wake if there is nothing to ask.
+    fn exchange_here(&self, may_tick: bool) -> ControlFlow<Nanos, Vec<Effect>> {
+        let (mut batcher, Now { mono, .. }) = self.lock();
+        batcher.wake_all();
+        let asks = batcher.gather(mono, may_tick);
+        if asks.is_empty() {
+            return Break(batcher.next_wake());
+        }
+        let reply = self.memory.lock().exchange(&asks, batcher.at(mono).wall);
+        Continue(batcher.hear(&asks, reply, mono, mono))
+    }
+
+    /// Under a virtual clock, gives the end of a scheduled run that it starts.
+    fn carry_out(self: &Arc<Self>, (record, event): Effect) -> Option<End> {
+        match event {
+            Event::Won(claim, token) => return self.launch(&record, claim, token),
+            Event::Passed(skips, misses) => record.count(skips, misses),
+            Event::Forgotten(ticks) => {
+                record.count(0, ticks);
+                let why = "the cluster's store may have forgotten that they ran";
+                record.fail(NotRunning, format!("{ticks} tick(s) get no run: {why}"));
+            }
+            Event::Lost => {
+                let cause = "its run lost its lease, and was cancelled";
+                record.fail(Cancelled, cause.into());
+                // Cancelling may drop the user's future.
+                let call = self.edit(&record, |entry, _| entry.call.take())??;
+                let error = TaskError::new(Cancelled, cause).expected();
+                self.context.executors.offload(move || call.cancel(error));
+            }
+            Event::CutShort(replica, next) => {
+                let run = format!("its run on replica {}", log::one_line(&replica));
+                let fate = match next {
+                    Some(number) => format!("that tick is repeated as attempt {number}"),
+                    None => "that tick is not repeated".into(),
+                };
+                let cause = format!("{run} was cut short: the lease ran out, and {fate}");
+                record.fail(Cancelled, cause);
+            }
+            Event::Spent => record.finish(),
+            Event::Taken => {
+                let waiting = self.edit(&record, |entry, _| mem::take(&mut entry.waiting))?;
+                let reason = "its last run is still going, on another replica";
+                (waiting.into_iter()).for_each(|launch| launch.refuse(Rejected, reason));
+            }
+            Event::Unreachable(why) => {
+                let cause = format!("it waits, because the cluster's store cannot be used: {why}");
+                record.fail(NotRunning, cause);
+            }
+        }
+        None
+    }
+
+    /// Gives the claim back if the job was paused, removed or stopped while it was on its way.
+    fn launch(self: &Arc<Self>, record: &Record, claim: Box<Claim>, token: u64) -> Option<End> {
+        // Under a virtual clock, a run that ends at once comes back here for the next.
+        let _launching = (!self.is_virtual).then(|| self.launching.lock());
+        let (is_open, run, attempt) = (!self.batcher.lock().is_stopped, claim.run, claim.attempt);
+        let (turn, is_manual) = (claim.turn.clone(), claim.is_manual());
+        let launch = self.edit(record, |entry, now| {
+            let tick = Tick::new(to_date(attempt.tick)).with_missed(attempt.missed);
+            let is_off = entry.timing.off_since.is_some() && turn.is_some();
+            let launch = match is_open && entry.is_enrolled && !is_off {
+                true if is_manual => entry.waiting.pop_front(),
+                true => entry.record.claimed(tick, claim.due - now.wall + now.mono),
+                false => None,
+            };
+            launch.is_none().then(|| entry.claimant.give_back(claim));
+            launch
+        })??;
+        turn.inspect(|turn| record.count(turn.skips, turn.misses));
+        let ended = (self.is_virtual && !is_manual).then(|| launch.watch());
+        let observer = Arc::new(Claimed {
+            cluster: Arc::clone(self),
+            job: Arc::clone(&record.name),
+            run,
+        });
+        let mut call = launch.submit_claimed(attempt.number, token, observer);
+        // What is left in `call` drops outside the lock.
+        self.edit(record, |entry, _| {
+            if (entry.claimant.hold(run)).is_some_and(|hold| hold.deadline() != NEVER) {
+                mem::swap(&mut entry.call, &mut call);
+            }
+        });
+        ended
+    }
+}
+
+/// Tells a lease how its run goes.
+struct Claimed {
+    cluster: Arc<Cluster>,
+    job: Arc<str>,
+    run: i64,
+}
+
+impl Claimed {
+    /// `change` is also told whether the replica is stopping.
+    fn tell(&self, change: impl FnOnce(&mut Hold, bool)) {
+        let mut batcher = self.cluster.batcher.lock();
+        let is_stopping = batcher.is_stopped;
+        let Some(entry) = batcher.entries.get_mut(&self.job) else {
+            return;
+        };
+        let Some(hold) = entry.claimant.hold(self.run) else {
+            return;
+        };
+        let before = hold.attempt;
+        change(hold, is_stopping);
+        if hold.is_over() || hold.attempt != before {
+            let call = entry.call.take_if(|_| hold.is_over());
+            entry.wake = 0;
+            drop((batcher, call));
+            self.cluster.attend();
+        }
+    }
+}
+
+impl Observer for Claimed {
+    fn started(&self, attempt: u32) {
+        self.tell(|hold, _| hold.start(attempt));
+    }
+
+    fn resolved(&self, ending: &Ending) {
+        let is_cancelled = matches!(ending.outcome(), Outcome::Cancelled | Outcome::NotRunning);
+        self.tell(|hold, is_stopping| hold.resolve(is_cancelled, is_stopping));
+    }
+
+    fn ended(&self) {
+        self.tell(|hold, _| hold.end());
     }
 }

@@ -65,6 +65,6 @@ pub(super) fn replica_name() -> String {
     let host = gethostname::gethostname().to_string_lossy().into_owned();
     #[cfg(not(any(feature = "postgres", feature = "redis")))]
     let host = "localhost";
-    let (process, random) = (std::process::id(), super::seat::draw() as u32);
+    let (process, random) = (std::process::id(), super::claim::draw() as u32);
     format!("{host}:{process}:{random:08x}")
 }

@@ -63,6 +63,10 @@ impl Launch {
         self.progress.id
     }
 
+    pub(in crate::scheduler) fn tick(&self) -> Tick {
+        self.tick
+    }
+
     /// Gives a future that is ready when the run has ended.
     pub(in crate::scheduler) fn watch(&self) -> oneshot::Receiver<()> {
         let (watcher, end) = oneshot::channel();

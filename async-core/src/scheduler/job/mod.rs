@@ -203,11 +203,11 @@ impl Record {
     }
 
     /// The run of a tick that the cluster has claimed, and so has judged under the overlap rule.
-    /// `None` if the job was paused or removed meanwhile.
+    /// `None` if the job was removed meanwhile.
     pub(super) fn claimed(self: &Arc<Self>, tick: Tick, due: Nanos) -> Option<Launch> {
         let mut state = self.state.lock();
         let tick = tick.with_zone(state.setup.zone_at(tick.scheduled_at()));
-        let run = (!state.paused).then(|| state.new_run(tick, due, true))?;
+        let run = state.new_run(tick, due, true);
         Launch::new(self, run, &mut state)
     }
 

@@ -3,15 +3,8 @@
 use tokio_postgres::types::{ToSql, Type};
 
 use super::connection::{Connection, Connector};
-use crate::store::format::wire::{self, FORMAT, from_micros, to_micros};
-use crate::store::{Answer, Ask, Exchange, Fault, Reply, Row, Server, Stored, Write};
-
-/// `IF NOT EXISTS` alone fails when two run it at once. The lock ends with this one message's
-/// transaction, and its key is "asyncore" in ASCII.
-const CREATE: &str = concat!(
-    "SELECT pg_advisory_xact_lock(7022089629570265701); ",
-    include_str!("table.sql")
-);
+use super::migrations;
+use crate::store::{Ask, Exchange, Fault, Reply, Server, wire};
 
 pub(in crate::store) struct Postgres {
     connector: Connector,
@@ -42,15 +35,11 @@ impl Server for Postgres {
 }
 
 async fn prepare(connection: &mut Connection, namespace: &str) -> Result<(), Fault> {
-    // Asked first, because a role may use a table that it has no right to make.
-    let absent = "SELECT to_regclass('async_core_jobs') IS NULL";
-    if connection.query_one(absent, &[]).await?.try_get(0)? {
-        connection.batch_execute(CREATE).await?;
-    }
+    migrations::apply(connection, migrations::JOBS).await?;
     // A later format may have other columns, and fail the exchange with a less helpful error.
     let newest = "SELECT coalesce(max(format), 0) FROM async_core_jobs WHERE namespace = $1";
     let found = (connection.query_one(newest, &[(&namespace, Type::TEXT)])).await?;
-    Ok(wire::check_format(found.try_get(0)?)?)
+    wire::check_format(found.try_get(0)?)
 }
 
 async fn exchange(
@@ -58,68 +47,19 @@ async fn exchange(
     namespace: &str,
     asks: &[Ask],
 ) -> Result<Reply, Fault> {
-    fn column<'a, T>(asks: &'a [Ask], of: impl Fn(&'a Write) -> Option<T>) -> Vec<Option<T>> {
-        asks.iter().map(|ask| of(ask.write.as_ref()?)).collect()
-    }
     let jobs = Vec::from_iter(asks.iter().map(|ask| &*ask.job));
-    let revisions = column(asks, |it| Some(it.revision));
-    let not_before = column(asks, |it| Some(to_micros(it.not_before)));
-    let leases = column(asks, |it| Some(wire::lease(it.lease).0));
-    let from_now = column(asks, |it| Some(wire::lease(it.lease).1));
-    let ticks = column(asks, |it| Some(to_micros(it.row.tick)));
-    let delay_from = column(asks, |it| it.row.delay_from.map(to_micros));
-    let replicas = column(asks, |it| it.row.replica.as_deref());
-    let runs = column(asks, |it| Some(it.row.run));
-    let held = column(asks, |it| Some(it.row.held));
-    let wanted = column(asks, |it| Some(it.row.wanted));
-    let parameters: [(&(dyn ToSql + Sync), Type); _] = [
+    let writes = Vec::from_iter(asks.iter().map(wire::encode));
+    let column = |place: usize| Vec::from_iter(writes.iter().map(|it| it[place].as_deref()));
+    let columns: [_; wire::WRITE_VALUES] = std::array::from_fn(column);
+    let mut parameters: Vec<(&(dyn ToSql + Sync), Type)> = vec![
         (&namespace, Type::TEXT),
-        (&FORMAT, Type::INT4),
+        (&wire::FORMAT, Type::INT4),
+        (&wire::OLDEST_READER, Type::INT4),
         (&jobs, Type::TEXT_ARRAY),
-        (&revisions, Type::INT8_ARRAY),
-        (&not_before, Type::INT8_ARRAY),
-        (&leases, Type::INT8_ARRAY),
-        (&from_now, Type::BOOL_ARRAY),
-        (&ticks, Type::INT8_ARRAY),
-        (&delay_from, Type::INT8_ARRAY),
-        (&replicas, Type::TEXT_ARRAY),
-        (&runs, Type::INT8_ARRAY),
-        (&held, Type::BOOL_ARRAY),
-        (&wanted, Type::BOOL_ARRAY),
     ];
+    parameters.extend(columns.iter().map(|it| (it as _, Type::TEXT_ARRAY)));
     let found = (connection.query(include_str!("exchange.sql"), &parameters)).await?;
     let now = found.first().ok_or("the reply is empty")?.try_get("now")?;
-    let answers = found.iter().zip(asks).map(answer);
-    Ok(Reply {
-        now: from_micros(now),
-        answers: answers.collect::<Result<_, _>>()?,
-    })
-}
-
-fn answer((found, ask): (&tokio_postgres::Row, &Ask)) -> Result<Answer, Fault> {
-    let written = found.try_get("written")?;
-    let Some(revision) = found.try_get("revision")? else {
-        let stored = None;
-        return Ok(Answer { written, stored });
-    };
-    let row = match &ask.write {
-        Some(write) if written => write.row.clone(),
-        _ => {
-            wire::check_format(found.try_get("format")?)?;
-            Row {
-                tick: from_micros(found.try_get("tick")?),
-                delay_from: (found.try_get::<_, Option<_>>("delay_from")?).map(from_micros),
-                replica: found.try_get("replica")?,
-                run: found.try_get("run")?,
-                held: found.try_get("held")?,
-                wanted: found.try_get("wanted")?,
-            }
-        }
-    };
-    let stored = Some(Stored {
-        revision,
-        lease_until: from_micros(found.try_get("lease_until")?),
-        row,
-    });
-    Ok(Answer { written, stored })
+    let answers = (found.iter()).map(|it| Ok((it.try_get("written")?, it.try_get("fields")?)));
+    wire::decode(asks, now, answers.collect::<Result<_, Fault>>()?)
 }

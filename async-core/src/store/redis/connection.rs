@@ -25,6 +25,7 @@ pub(super) struct Connector {
     server: ConnectionInfo,
     tls: Option<SslConnector>,
     idle: Option<MultiplexedConnection>,
+    is_new: bool,
     /// The task that owns the latest connection's socket.
     socket: JoinSet<()>,
 }
@@ -51,6 +52,7 @@ impl Connector {
             server: url.into_connection_info().map_err(|_| MALFORMED)?,
             tls,
             idle: None,
+            is_new: true,
             socket: JoinSet::new(),
         })
     }
@@ -61,6 +63,7 @@ impl Connector {
         if let Some(connection) = self.idle.take() {
             return Ok(connection);
         }
+        self.is_new = true;
         self.socket.shutdown().await;
         match self.server.addr().clone() {
             ConnectionAddr::Tcp(host, port) => self.connect(&host, port).await,
@@ -75,7 +78,12 @@ impl Connector {
 
     /// Only for a connection whose requests have succeeded.
     pub(super) fn put_back(&mut self, connection: MultiplexedConnection) {
-        self.idle = Some(connection);
+        (self.idle, self.is_new) = (Some(connection), false);
+    }
+
+    /// Whether the connection that was taken last has never been put back.
+    pub(super) fn is_new(&self) -> bool {
+        self.is_new
     }
 
     async fn connect(&mut self, host: &str, port: u16) -> Result<MultiplexedConnection, Fault> {

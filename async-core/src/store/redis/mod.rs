@@ -1,6 +1,8 @@
-//! Redis and Valkey. `jobs` has the rows and their script; the other files only connect.
+//! Redis and Valkey. `jobs` has the rows and their script, and `instance` asks whether they may have
+//! lost writes; the other files only connect.
 
 mod connection;
+mod instance;
 mod jobs;
 
 pub(super) use self::jobs::Redis;

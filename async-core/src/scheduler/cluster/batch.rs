@@ -1,0 +1,129 @@
+//! All of a replica's entries: gathers what they have to ask into a batch, and hands out the reply.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::claim::Replica;
+use super::claimant::Step;
+use super::entry::{Effect, Entry};
+use super::ticks::NEVER;
+use crate::scheduler::rules::Calendar;
+use crate::store::{Ask, Reply};
+use crate::time::{Nanos, Now, SECOND};
+
+/// The most jobs in one exchange, which keeps a server's pause and a reply short.
+const BATCH: usize = 500;
+/// When the estimate of the store's clock moves by more than this, the entries plan again.
+const DRIFT: Nanos = SECOND / 200;
+
+pub(super) struct Batcher {
+    replica: Replica,
+    pub(super) entries: BTreeMap<Arc<str>, Entry>,
+    /// The store's time minus the monotonic clock's. Until the store answers, the local time's.
+    pub(super) offset: Nanos,
+    has_answered: bool,
+    pub(super) is_stopped: bool,
+}
+
+impl Batcher {
+    pub(super) fn new(replica: Replica, now: Now) -> Self {
+        Self {
+            replica,
+            entries: BTreeMap::new(),
+            offset: now.wall - now.mono,
+            has_answered: false,
+            is_stopped: false,
+        }
+    }
+
+    /// With the store's time.
+    pub(super) fn at(&self, mono: Nanos) -> Now {
+        let wall = mono + self.offset;
+        Now { mono, wall }
+    }
+
+    pub(super) fn next_wake(&self) -> Nanos {
+        let wakes = self.entries.values().map(|entry| entry.wake);
+        wakes.min().unwrap_or(NEVER)
+    }
+
+    /// What is to be asked now. Unless it is empty, `hear` or `fail` must follow.
+    pub(super) fn gather(&mut self, mono: Nanos, may_tick: bool) -> Vec<Ask> {
+        let (now, allowed) = (self.at(mono), (!self.is_stopped, may_tick));
+        self.entries.retain(|_, entry| !entry.is_vacant());
+        let mut due = Vec::from_iter(self.entries.iter_mut().filter(|it| it.1.wake <= mono));
+        // Renewals go first, then whoever has waited longest.
+        due.sort_by_key(|(_, entry)| (entry.claimant.deadline(), entry.wake));
+        let mut calendar = Calendar::default();
+        let asks = due.into_iter().filter_map(|(name, entry)| {
+            let (wake, write) = match entry.step(&self.replica, allowed, now, &mut calendar) {
+                Step::Wait(until) => (until, None),
+                Step::Ask(write) => (mono, Some(write)),
+            };
+            entry.wake = wake;
+            let job = Arc::clone(name);
+            Some(Ask { job, write: write? })
+        });
+        asks.take(BATCH).collect()
+    }
+
+    /// `sent` and `received` are monotonic.
+    pub(super) fn hear(
+        &mut self,
+        asks: &[Ask],
+        reply: Reply,
+        sent: Nanos,
+        received: Nanos,
+    ) -> Vec<Effect> {
+        // The store read its clock between the two. An estimate that fits is kept, so that one
+        // slow reply does not spoil it.
+        let (least, most) = (reply.now - received, reply.now - sent);
+        let mut offset = self.offset.clamp(least, most);
+        if !std::mem::replace(&mut self.has_answered, true) {
+            // The first request waited for its connection, so the reply's time is the closer.
+            offset = least;
+            let span = whole_micros(offset - self.offset);
+            (self.entries.values_mut()).for_each(|entry| entry.timing.shift(span));
+        }
+        if (offset - self.offset).abs() > DRIFT {
+            self.wake_all();
+        }
+        self.offset = offset;
+        let (now, mut effects) = (self.at(received), Vec::new());
+        for (ask, answer) in asks.iter().zip(reply.answers) {
+            if let Some(entry) = self.entries.get_mut(&ask.job) {
+                let events = entry.hear(&self.replica, answer, sent, now);
+                effects.extend(events.into_iter().map(|it| (Arc::clone(&entry.record), it)));
+            }
+        }
+        effects
+    }
+
+    pub(super) fn fail(&mut self, asks: &[Ask], reason: &str) -> Vec<Effect> {
+        let fail = |ask: &Ask| self.entries.get_mut(&ask.job)?.fail(reason);
+        asks.iter().filter_map(fail).collect()
+    }
+
+    pub(super) fn is_cut_off(&self) -> bool {
+        self.entries.values().any(Entry::is_cut_off)
+    }
+
+    /// Gives up the leases that were not renewed in time, and says when the next would be.
+    pub(super) fn expire(&mut self, mono: Nanos) -> (Vec<Effect>, Nanos) {
+        let lost = Vec::from_iter(self.entries.values_mut().filter_map(|entry| {
+            let lost = entry.claimant.expire(mono)?;
+            Some((Arc::clone(&entry.record), lost))
+        }));
+        let deadlines = self.entries.values().map(|it| it.claimant.deadline());
+        (lost, deadlines.min().unwrap_or(NEVER))
+    }
+
+    pub(super) fn wake_all(&mut self) {
+        self.entries.values_mut().for_each(|entry| entry.wake = 0);
+    }
+}
+
+/// So that a time comes back from a store as it went in.
+pub(super) fn whole_micros(time: Nanos) -> Nanos {
+    time.div_euclid(1000) * 1000
+}

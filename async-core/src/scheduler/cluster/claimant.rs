@@ -1,0 +1,411 @@
+//! One replica's dealings with one job's row: what to write next, and what a reply means.
+//!
+//! A claimant reads no clock and does no I/O. In the `Now` that it is told, `wall` is the store's
+//! time. It decides from the row as it last saw it, which is safe because the store refuses a write
+//! that was decided from an older revision, or that comes before its time.
+
+use std::mem;
+use std::sync::Arc;
+
+use async_calendar::Overlap;
+
+use super::claim::{Claim, Hold, Replica, State, draw};
+use super::ticks::{NEVER, Ticks};
+use super::timing::Timing;
+use crate::scheduler::rules::Calendar;
+use crate::store::{Answer, Attempt, Lease, Stored, Write};
+use crate::time::{Nanos, Now, SECOND};
+
+/// How often a row is read while a tick waits for another replica's lease.
+const POLL: Nanos = SECOND / 2;
+/// The same while a `run_now` waits. Ticks stand back for a whole `POLL`, so that it gets its turn.
+const EAGER_POLL: Nanos = SECOND / 10;
+
+/// What the replica would do, if it could.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Wants {
+    pub(super) ticks: bool,
+    /// The tick of a `run_now` that waits.
+    pub(super) manual: Option<Nanos>,
+    /// To follow the row, and start runs.
+    pub(super) watches: bool,
+    /// To have the row say what is in force here.
+    pub(super) describes: bool,
+}
+
+#[derive(Debug)]
+pub(super) enum Step {
+    /// Read the row, after this write if there is one.
+    Ask(Option<Write>),
+    /// Until then, on the monotonic clock.
+    Wait(Nanos),
+}
+
+#[derive(Debug, PartialEq)]
+pub(super) enum Event {
+    /// The run is this replica's, with this fencing token. `end` or `give_back` must follow.
+    Won(Box<Claim>, u64),
+    /// That many skips and misses get no run.
+    Passed(u64, u64),
+    /// That many ticks are passed over, because they may have run.
+    Forgotten(u64),
+    /// The lease of this replica's run has gone.
+    Lost,
+    /// This replica was the first to see that another's lease ran out. With the attempt to come.
+    CutShort(String, Option<u32>),
+    /// The job is a one-shot, and some replica has had its run.
+    Spent,
+    /// A `run_now` found the lease taken, under `overlap = "skip"`.
+    Taken,
+    Unreachable(String),
+}
+
+#[derive(Default)]
+pub(super) struct Claimant {
+    stored: Option<Arc<Stored>>,
+    /// When `stored` was read.
+    seen: Option<Now>,
+    /// Whether it must be read again before anything is decided.
+    is_stale: bool,
+    /// Whether an exchange has failed since.
+    has_failed: bool,
+    /// Another replica's lease counts as live until then.
+    grace: Nanos,
+    hold: Option<Hold>,
+    /// A claim that may have been written, and whose run has not started.
+    doubt: Option<Box<Claim>>,
+    /// What the write that is on its way is for, and what it will have brought about.
+    purpose: Purpose,
+    outcome: Vec<Event>,
+}
+
+#[derive(Default)]
+enum Purpose {
+    #[default]
+    Other,
+    Claim(Box<Claim>),
+    Renew,
+}
+
+impl Claimant {
+    pub(super) fn stored(&self, timing: &Timing) -> Arc<Stored> {
+        (self.stored.clone()).unwrap_or_else(|| timing.blank_row().into())
+    }
+
+    pub(super) fn look_again(&mut self) {
+        self.is_stale = true;
+    }
+
+    /// Whether another replica's lease is live.
+    pub(super) fn is_taken(&self, now: Now) -> bool {
+        let is_live = |it: &Stored| it.row.held && it.lease_until.max(self.grace) > now.wall;
+        self.hold.is_none() && self.stored.as_deref().is_some_and(is_live)
+    }
+
+    /// Whether the store has, or may have, a lease of this replica's with no run behind it.
+    pub(super) fn owes_release(&self) -> bool {
+        self.hold.as_ref().is_some_and(Hold::is_over)
+            || matches!(self.purpose, Purpose::Claim(_))
+            || (self.doubt.is_some() && self.has_failed)
+    }
+
+    pub(super) fn is_idle(&self) -> bool {
+        self.hold.is_none() && !self.owes_release()
+    }
+
+    /// When the run must stop unless its lease is renewed, on the monotonic clock.
+    pub(super) fn deadline(&self) -> Nanos {
+        self.hold.as_ref().map_or(NEVER, Hold::deadline)
+    }
+
+    /// The lease of that run, if it has one.
+    pub(super) fn hold(&mut self, run: i64) -> Option<&mut Hold> {
+        self.hold.as_mut().filter(|hold| hold.claim.run == run)
+    }
+
+    /// Gives up the lease of the run if it was not renewed by `mono`.
+    pub(super) fn expire(&mut self, mono: Nanos) -> Option<Event> {
+        let is_late = |it: &&mut Hold| it.deadline() <= mono;
+        self.hold.as_mut().filter(is_late)?.state = State::Lost;
+        Some(Event::Lost)
+    }
+
+    /// Puts the row back as it was, so that another replica can have the tick.
+    pub(super) fn give_back(&mut self, claim: Box<Claim>) {
+        self.hold = Some(Hold::new(claim, State::Unwanted));
+    }
+
+    /// The exchange failed, and its write may or may not be made.
+    pub(super) fn fail(&mut self) {
+        (self.is_stale, self.has_failed) = (true, true);
+        self.outcome.clear();
+        if let Purpose::Claim(claim) = mem::take(&mut self.purpose) {
+            self.doubt = Some(claim);
+        }
+    }
+
+    /// After an `Ask`, the next call that concerns the store is `hear` or `fail`.
+    pub(super) fn step(
+        &mut self,
+        replica: &Replica,
+        timing: &Timing,
+        wants: Wants,
+        now: Now,
+        calendar: &mut Calendar,
+    ) -> Step {
+        if !wants.watches && !wants.describes && self.is_idle() && self.doubt.is_none() {
+            return Step::Wait(NEVER);
+        }
+        let Some(seen) = self.seen.filter(|_| !self.is_stale) else {
+            return Step::Ask(None);
+        };
+        let stored = &self.stored(timing);
+        let mut ticks = Ticks {
+            timing,
+            stored,
+            calendar,
+        };
+        let step = match self.settle(replica, stored, now) {
+            Some(step) => step,
+            None if wants.watches => self.pursue(replica, &mut ticks, wants, seen, now),
+            None => Step::Wait(NEVER),
+        };
+        let Some(in_force) = wants.describes.then(|| ticks.in_force()) else {
+            return step;
+        };
+        let mut write = match step {
+            Step::Ask(Some(write)) => write,
+            Step::Wait(_) if in_force != stored.row.in_force => rewrite(stored),
+            step => return step,
+        };
+        write.row.in_force = in_force;
+        Step::Ask(Some(write))
+    }
+
+    /// Renews, releases or confirms what this replica has claimed.
+    fn settle(&mut self, replica: &Replica, stored: &Stored, now: Now) -> Option<Step> {
+        let row = &stored.row;
+        let Some(hold) = &self.hold else {
+            // It was written after all. Writing it again proves that nobody has taken over since.
+            let claim = self.doubt.take_if(|claim| claim.stands_in(row))?;
+            let mut write = rewrite(stored);
+            (write.lease, self.purpose) = (claim.lease(replica), Purpose::Claim(claim));
+            return Some(Step::Ask(Some(write)));
+        };
+        let (is_told, mut write) = (row.attempt == hold.attempt, rewrite(stored));
+        write.row.attempt = hold.attempt;
+        match hold.state {
+            State::Running { renew_at, .. } if now.mono < renew_at && is_told => {
+                return Some(Step::Wait(renew_at));
+            }
+            State::Running { .. } => {
+                (write.lease, self.purpose) = (Lease::For(replica.lease), Purpose::Renew);
+            }
+            State::Lost => return Some(Step::Wait(NEVER)),
+            State::Ended if row.run == hold.claim.run && (row.held || !is_told) => {
+                (write.row.held, write.lease) = (false, Lease::For(0));
+            }
+            State::Unwanted if hold.claim.stands_in(row) => {
+                let before = &hold.claim.before;
+                (write.row, write.lease) = (before.row.clone(), Lease::Until(before.lease_until));
+                write.row.held = false;
+            }
+            State::Ended | State::Unwanted => {
+                self.hold = None;
+                return None;
+            }
+        }
+        Some(Step::Ask(Some(write)))
+    }
+
+    /// Takes what is due, or says when to look again.
+    fn pursue(
+        &mut self,
+        replica: &Replica,
+        ticks: &mut Ticks<'_>,
+        wants: Wants,
+        seen: Now,
+        now: Now,
+    ) -> Step {
+        let (stored, is_manual) = (ticks.stored, wants.manual.is_some());
+        let local = |time: Nanos| time - now.wall + now.mono;
+        let look_at = if !self.is_taken(now) {
+            match self.take(replica, ticks, wants, now.wall) {
+                Ok(write) => return Step::Ask(Some(write)),
+                Err(due) => local(due),
+            }
+        } else if is_manual && !stored.row.wanted {
+            let mut write = rewrite(stored);
+            write.row.wanted = true;
+            return Step::Ask(Some(write));
+        } else {
+            // The lease may have been released just after it was seen.
+            let mut released = stored.clone();
+            released.lease_until = seen.wall;
+            let mut ticks = Ticks {
+                timing: ticks.timing,
+                stored: &released,
+                calendar: ticks.calendar,
+            };
+            let poll = match (is_manual, wants.ticks) {
+                (true, _) => seen.mono + EAGER_POLL,
+                (_, true) => local(ticks.due()).max(seen.mono + POLL),
+                _ => NEVER,
+            };
+            poll.min(local(stored.lease_until.max(self.grace)))
+        };
+        match look_at.min(seen.mono + replica.refresh) {
+            time if time <= now.mono => Step::Ask(None),
+            time => Step::Wait(time),
+        }
+    }
+
+    /// Claims a run, passes over ticks that get none, or just clears a lease that has run out.
+    /// With nothing to write, gives when there will be.
+    fn take(
+        &mut self,
+        replica: &Replica,
+        ticks: &mut Ticks<'_>,
+        wants: Wants,
+        now: Nanos,
+    ) -> Result<Write, Nanos> {
+        let (stored, timing, repeat) = (ticks.stored, ticks.timing, ticks.repeat());
+        let (mut write, mut attempt, mut turn, mut due) = (rewrite(stored), None, None, NEVER);
+        let first_attempt = |tick, missed| Attempt {
+            number: 1,
+            tick,
+            missed,
+        };
+        if let Some((next, at)) = repeat {
+            // Only the tick of a `run_now` is past the mark, and it needs no schedule.
+            if wants.ticks || wants.manual.is_some() || next.tick > stored.row.tick {
+                due = at;
+                attempt = (due <= now).then_some(next);
+            }
+        } else if let Some(tick) = wants.manual {
+            (due, attempt) = (0, Some(first_attempt(tick, 0)));
+            write.row.delay_from = Some(ticks.delay_from());
+        } else if let Some(passed) = wants.ticks.then(|| ticks.forgotten()).flatten() {
+            (write.row.tick, write.row.delay_from) = passed.marks;
+            self.outcome.push(Event::Forgotten(passed.misses));
+        } else if wants.ticks {
+            let stands_back = stored.row.wanted.then_some(stored.lease_until + POLL);
+            due = ticks.due().max(stands_back.unwrap_or_default());
+            if let Some(taken) = (due <= now).then(|| ticks.turn(now)).flatten() {
+                (due, (write.row.tick, write.row.delay_from)) = (taken.due, taken.marks);
+                let queued = taken.skips * u64::from(timing.overlap != Overlap::Skip);
+                if taken.runs {
+                    attempt = Some(first_attempt(taken.tick, taken.misses + queued));
+                    turn = Some(taken);
+                } else {
+                    self.outcome.push(Event::Passed(taken.skips, taken.misses));
+                }
+            }
+        }
+        write.not_before = if due <= now { due } else { 0 };
+        (write.row.held, write.row.wanted) = (false, false);
+        write.row.attempt = repeat.and(stored.row.attempt);
+        if stored.row.held {
+            write.not_before = write.not_before.max(stored.lease_until);
+            let holder = stored.row.replica.clone().unwrap_or_default();
+            (self.outcome).push(Event::CutShort(holder, repeat.map(|it| it.0.number)));
+        }
+        let Some(attempt) = attempt else {
+            return (!self.outcome.is_empty()).then_some(write).ok_or(due);
+        };
+        let claim = Box::new(Claim {
+            run: draw(),
+            attempt,
+            due,
+            turn,
+            is_leased: timing.needs_lease(),
+            is_repeatable: timing.needs_lease() && timing.retry.is_some(),
+            before: self.stored(timing),
+        });
+        (write.row.replica, write.row.run) = (Some(replica.name.clone()), claim.run);
+        write.row.held = claim.is_leased;
+        write.row.attempt = claim.is_repeatable.then_some(attempt);
+        write.lease = claim.lease(replica);
+        self.purpose = Purpose::Claim(claim);
+        Ok(write)
+    }
+
+    /// `sent` is when the request left, on the monotonic clock.
+    pub(super) fn hear(
+        &mut self,
+        replica: &Replica,
+        Answer { written, stored }: Answer,
+        sent: Nanos,
+        now: Now,
+    ) -> Vec<Event> {
+        let token = stored.as_ref().map_or(0, |it| it.revision as u64);
+        self.learn(stored, replica, now);
+        let mut events = mem::take(&mut self.outcome);
+        events.retain(|_| written);
+        // The store's lease began after `sent`. The last tenth is for the run to stop in.
+        let deadline = sent + replica.lease - replica.lease / 10;
+        let renew_at = sent + replica.lease / 3;
+        let running = State::Running { renew_at, deadline };
+        let stands = |claim: &Claim| self.stored.iter().any(|it| claim.stands_in(&it.row));
+        match (mem::take(&mut self.purpose), &mut self.hold) {
+            (Purpose::Claim(claim), _) if written && now.mono < deadline => {
+                self.hold = claim.is_leased.then(|| Hold::new(claim.clone(), running));
+                self.doubt = None;
+                events.push(Event::Won(claim, token));
+            }
+            // The reply came too late, or a write of its own that failed has landed since.
+            (Purpose::Claim(claim), _) if stands(&claim) => self.doubt = Some(claim),
+            (Purpose::Renew, Some(hold)) if written && hold.deadline() != NEVER => {
+                hold.state = running;
+            }
+            _ => {}
+        }
+        if self.hold.as_ref().is_some_and(|hold| !stands(&hold.claim)) {
+            events.extend(self.expire(NEVER - 1));
+        }
+        events
+    }
+
+    fn learn(&mut self, mut found: Option<Stored>, replica: &Replica, now: Now) {
+        let revision = found.as_ref().map_or(0, |it| it.revision);
+        if let Some(known) = self.stored.take() {
+            // A store that has lost writes, and does not say until when, may have forgotten any
+            // tick until now. The copy here knows more, and goes back with the next write.
+            let forgotten = match found.as_ref().map_or(0, |it| it.forgotten) {
+                noted if noted > known.forgotten => noted,
+                _ if revision < known.revision => now.wall,
+                _ => known.forgotten,
+            };
+            let best = found.filter(|_| revision > known.revision);
+            found = Some(Stored {
+                revision,
+                forgotten,
+                ..best.unwrap_or_else(|| Arc::unwrap_or_clone(known))
+            });
+        }
+        if let Some(stored) = &mut found {
+            if Nanos::from(revision + 1) * 1000 <= stored.forgotten {
+                // The run may have ended long since.
+                stored.row.attempt = None;
+            }
+            // Its holder was cut off too, and may yet say that its run ended well.
+            let was_live = self.seen.is_none_or(|seen| seen.wall < stored.lease_until);
+            if self.has_failed && stored.row.held && was_live {
+                self.grace = now.wall + replica.lease;
+            }
+        }
+        (self.stored, self.seen) = (found.map(Arc::new), Some(now));
+        (self.is_stale, self.has_failed) = (false, false);
+    }
+}
+
+/// Writes the row as it is.
+fn rewrite(stored: &Stored) -> Write {
+    Write {
+        revision: stored.revision,
+        forgotten: stored.forgotten,
+        not_before: 0,
+        lease: Lease::Until(stored.lease_until),
+        row: stored.row.clone(),
+    }
+}

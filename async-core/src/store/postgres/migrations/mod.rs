@@ -1,0 +1,63 @@
+//! The numbered steps that make and change the tables.
+//!
+//! The catalog says which have been taken, so a role needs no rights on a table of versions, and
+//! an owner can run the files by hand. A step is harmless when repeated, and is never edited once
+//! released.
+
+use tokio_postgres::error::SqlState;
+use tokio_postgres::types::Type;
+
+use super::connection::Connection;
+use crate::store::{Fault, describe};
+
+pub(super) struct Step {
+    sql: &'static str,
+    /// A table and a column that the step leaves behind.
+    makes: (&'static str, &'static str),
+}
+
+pub(super) const JOBS: &[Step] = &[
+    Step {
+        sql: include_str!("0001_jobs.sql"),
+        makes: ("async_core_jobs", "job"),
+    },
+    Step {
+        sql: include_str!("0002_schedules_and_attempts.sql"),
+        makes: ("async_core_jobs", "described_run"),
+    },
+];
+
+/// `IF NOT EXISTS` alone fails when two run it at once, hence the lock, whose key is "asyncore" in
+/// ASCII. While a step waits for a table, say behind a backup, every renewal waits behind the step,
+/// hence the limit. Both end with the transaction.
+const PRELUDE: &str = "SELECT pg_advisory_xact_lock(7022089629570265701); \
+    SELECT set_config('lock_timeout', '250ms', true);";
+
+/// Takes the steps that are missing, all or none.
+pub(super) async fn apply(connection: &mut Connection, steps: &[Step]) -> Result<(), Fault> {
+    let exists = "SELECT FROM pg_attribute WHERE attrelid = to_regclass($1) AND attname = $2";
+    let mut sql = String::new();
+    for step in steps {
+        let (table, column) = &step.makes;
+        let parameters = [(table as _, Type::TEXT), (column as _, Type::TEXT)];
+        if connection.query(exists, &parameters).await?.is_empty() {
+            sql += step.sql;
+        }
+    }
+    if sql.is_empty() {
+        return Ok(());
+    }
+    let done = connection.batch_execute(&format!("{PRELUDE} {sql}")).await;
+    done.map_err(|error| {
+        let code = error.downcast_ref().and_then(tokio_postgres::Error::code);
+        if code != Some(&SqlState::INSUFFICIENT_PRIVILEGE) {
+            return error;
+        }
+        let reason = describe(&*error);
+        let sql = Vec::from_iter(sql.split_whitespace()).join(" ");
+        Fault::from(format!(
+            "this role may not make or change the tables ({reason}); it needs only SELECT, INSERT \
+             and UPDATE on them, once their owner has run: {sql}"
+        ))
+    })
+}
