@@ -128,13 +128,14 @@ pub use async_macros::component;
 ///
 /// #[scheduled(cron = "0 0 9 * * MON-FRI", zone = "Asia/Shanghai")]
 /// async fn daily_report(db: Inject<Db>, tick: Tick) -> anyhow::Result<()> {
+///     println!("report for {}", tick.local().date_naive());
 ///     Ok(())
 /// }
 /// ```
 ///
 /// | Option | Meaning |
 /// |---|---|
-/// | `cron = "…"`, `zone = "…"` | A [`Cron`] expression. The zone defaults to `[scheduler] zone`, then to the machine's. |
+/// | `cron = "…"`, `zone = "…"` | A [`Cron`] expression. The zone, which is also that of [`Tick::local`], defaults to `[scheduler] zone`, then to the machine's. |
 /// | `fixed_rate = "5s"` | From start to start, beginning at start-up. |
 /// | `fixed_delay = "5s"` | From the end of one run to the next start, beginning at start-up. |
 /// | `initial_delay = "5s"` | Before the first run. Alone, the job runs once. |

@@ -18,7 +18,8 @@ impl Drop for Jobs {
 
 impl App {
     /// Adds a job. `job` is a plain or async closure that takes nothing or a [`Tick`](crate::Tick),
-    /// and returns `()` or a `Result`, whose `Err` goes to the failure handler.
+    /// and returns `()` or a `Result`, whose `Err` goes to the failure handler. If it returns a
+    /// future or a [`TaskHandle`](crate::TaskHandle), the run lasts until that has ended.
     ///
     /// ```
     /// use std::time::Duration;
@@ -27,7 +28,7 @@ impl App {
     /// let app = App::builder().start_test()?;
     /// app.schedule("beat", Trigger::fixed_rate(Duration::from_secs(5)), || println!("alive"))?;
     /// app.schedule("backup", Trigger::cron("@daily"), async |tick: Tick| {
-    ///     println!("backing up {}", tick.scheduled_at().date_naive());
+    ///     println!("backing up {}", tick.local().date_naive());
     ///     anyhow::Ok(())
     /// })?;
     /// # Ok::<(), Box<dyn std::error::Error>>(())

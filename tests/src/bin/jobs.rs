@@ -34,6 +34,11 @@ fn fails() -> Result<(), &'static str> {
     Err("on purpose")
 }
 
+#[scheduled(initial_delay = "${once.delay:-}")]
+fn once() {
+    println!("`once` ran");
+}
+
 fn main() -> anyhow::Result<()> {
     tracing_subscriber::fmt().with_ansi(false).init();
     let report =

@@ -6,10 +6,16 @@
 mod components;
 mod configuration;
 mod control;
+mod futures;
+mod local_time;
+mod one_shots;
+mod options;
 mod overlap;
 mod real_clock;
+mod rescheduling;
 mod schedules;
 mod stacking;
+mod visibility;
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;

@@ -323,7 +323,7 @@ impl Record {
     /// No run starts after what this gives is dropped.
     pub(super) fn remove(&self) -> Withdrawn {
         let mut state = self.state.lock();
-        state.removed = true;
+        (state.removed, state.follows_namesake) = (true, false);
         let gone = Err("the job was removed, or its app has shut down".to_owned());
         Withdrawn {
             calls: Vec::from_iter(state.unstarted().filter_map(|run| run.call.clone())),

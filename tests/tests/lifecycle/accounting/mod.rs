@@ -4,6 +4,7 @@
 
 mod books;
 mod calls;
+mod jobs;
 mod tiny;
 
 use std::sync::{Arc, mpsc};

@@ -9,9 +9,6 @@ fn no_schedule() {}
 #[scheduled(cron = "@daily", fixed_rate = "5s")]
 fn two_triggers() {}
 
-#[scheduled(fixed_rate = "5s", zone = "UTC")]
-fn idle_zone() {}
-
 #[scheduled(cron = "@daily", overlap = "skip")]
 #[scheduled(cron = "@hourly", overlap = "allow")]
 fn two_rules() {}

@@ -33,4 +33,7 @@ fn bad_words() {}
 #[scheduled(cron = "@daily", retry(attempts = 0, backoff = "soon"))]
 fn bad_retry() {}
 
+#[scheduled(fixed_delay = 9223372036854775807, initial_delay = i64::MAX)]
+fn switched_off_as_in_spring() {}
+
 fn main() {}
