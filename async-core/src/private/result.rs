@@ -83,9 +83,9 @@ impl<R> Deref for Wrapped<R> {
 }
 
 #[diagnostic::on_unimplemented(
-    message = "this task returns a future, and nothing would run it",
+    message = "this function returns a future, and nothing would run it",
     label = "write `async fn`, `.await` the future in the body, and return its output",
-    note = "to hand a future to the caller on purpose, put it in a struct or a tuple"
+    note = "to hand a future to a task's caller on purpose, put it in a struct or a tuple"
 )]
 pub trait UnderWay {}
 

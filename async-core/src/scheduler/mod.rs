@@ -37,8 +37,7 @@ pub mod generated {
     /// The traits that tell what a function returns.
     pub mod shapes {
         pub use crate::scheduler::job::shape::{
-            ViaFinished as _, ViaFuture as _, ViaHandle as _, ViaOk as _, ViaSome as _,
-            ViaValue as _,
+            ViaHandle as _, ViaValue as _,
         };
     }
 }

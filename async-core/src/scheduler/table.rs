@@ -259,7 +259,7 @@ impl Table {
         let is_first = !std::mem::replace(&mut self.jobs.lock().stopped, true);
         self.local.stop();
         self.cluster.iter().for_each(|cluster| cluster.stop());
-        for record in is_first.then(|| self.all()).unwrap_or_default() {
+        for record in if is_first { self.all() } else { Vec::new() } {
             if record.stop() || self.has_one_shot_left(&record) {
                 record.drop_one_shot("the app is shutting down");
             }

@@ -145,24 +145,26 @@ fn bind(job: &Job<'_>, callee: &TokenStream) -> TokenStream {
     let jobs = relocate(quote!(#private::jobs), sig.ident.span());
     let crossing = relocate(quote!(#private::Crossing), sig.ident.span());
     let verdict = runtime.verdict(&quote!(__probe));
+    let returned = relocate(quote!(#private::Returned), sig.ident.span());
+    // The verdict goes first: after an earlier error it settles the type, which keeps the check quiet.
     let judge = quote_spanned! {span=>
-        #jobs::leaves((&__probe).leftover());
+        let __probe = __shape.probe();
         let __verdict = #verdict;
+        #returned::of(&__probe).check();
     };
     let returns_future = matches!(&sig.output, ReturnType::Type(_, output) if is_future(output));
     let own_body = if sig.asyncness.is_some() || returns_future {
         let sendable = relocate(quote!(#private::sendable), sig.ident.span());
         quote_spanned! {span=>
             let __call = move |__tick| { #supply #sendable(async move { #crossing(#call.await).returned() }) };
-            let __probe = #jobs::awaited_from(&__call);
+            let __shape = (&#jobs::awaited_from(&__call)).shape();
             #judge
-            #jobs::Body::asynchronous(__verdict, __call)
+            __shape.async_body(__verdict, __call)
         }
     } else {
         quote_spanned! {span=>
             let __call = move |__tick| { #supply #crossing(#call).returned() };
             let __shape = (&#jobs::returned_by(&__call)).shape();
-            let __probe = __shape.probe();
             #judge
             __shape.body(__verdict, __call)
         }

@@ -53,7 +53,7 @@ impl Raw {
 }
 
 pub(super) fn is_consumed(options: &TokenStream) -> bool {
-    matches!(options.clone().into_iter().next(), Some(TokenTree::Ident(word)) if word == CONSUMED)
+    options::is_led_by(options, CONSUMED)
 }
 
 /// Takes the options out of each `#[scheduled]` among `attrs`.

@@ -1,6 +1,5 @@
 //! What a job's options and signature must be, taken together.
 
-use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::{Error, FnArg, GenericParam, ReceiverKind, ReturnType, Type, TypeParamBound};
 
@@ -66,7 +65,7 @@ pub(super) fn signature(job: &Job<'_>, errors: &mut Errors) {
             "a scheduled method needs `#[component]` on its `impl` block, and an instance given to `.manage(..)`",
         );
     }
-    if job.block.is_none() && mentions_self(sig.to_token_stream()) {
+    if job.block.is_none() && types::mentions(sig.to_token_stream(), &["Self"]) {
         return errors.at(
             &sig.ident,
             "a scheduled associated function needs `#[component]` on its `impl` block",
@@ -125,14 +124,6 @@ pub(super) fn is_future(ty: &Type) -> bool {
         ty if types::is_named(ty, "Pin") => types::display(ty).contains("Future"),
         ty => types::last_segment(ty).is_some_and(|last| names_future(last.ident.to_string())),
     }
-}
-
-fn mentions_self(tokens: TokenStream) -> bool {
-    tokens.into_iter().any(|token| match token {
-        TokenTree::Ident(word) => word == "Self",
-        TokenTree::Group(group) => mentions_self(group.stream()),
-        _ => false,
-    })
 }
 
 /// How a method takes the managed instance.

@@ -84,7 +84,9 @@ fn one_that_a_stall_drops_is_reported() {
         process.signal("STOP");
         std::thread::sleep((seconds + 1) * SECOND + SECOND / 10);
         process.signal("CONT");
-        process.await_line("`once` ").contains("failed")
+        let mut lines = std::iter::repeat_with(|| process.await_line("`once` "));
+        let outcome = lines.find(|line| !line.contains("overdue"));
+        outcome.is_some_and(|line| line.contains("failed"))
     };
     // On a busy machine the job may run before it is frozen, so try again with more time.
     assert!([1, 5, 30].into_iter().any(is_reported));

@@ -63,10 +63,10 @@ pub trait JobFn<Shape>: Send + Sync + 'static {
 
 macro_rules! job_fn {
     ($pattern:pat => $($tick:ident: $type:ty)?) => {
-        impl<F, R, Which> JobFn<(fn($($type)?), Which)> for F
+        impl<F, R, AwaitTheFutureInTheJob> JobFn<(fn($($type)?), AwaitTheFutureInTheJob)> for F
         where
             F: Fn($($type)?) -> R + Send + Sync + 'static,
-            R: JobOutput<Value: AwaitTheFutureInsideTheJob<Which>>,
+            R: JobOutput<Value: NoFuture<AwaitTheFutureInTheJob>>,
         {
             fn into_body(self) -> Body {
                 Body::blocking(R::verdict(), move |$pattern| self($($tick)?))
@@ -75,11 +75,11 @@ macro_rules! job_fn {
 
         // Only a consumed closure gives a future that can be shown to be `Send`. `AsyncFn` keeps
         // out those that would change their clone's state, and lose the change.
-        impl<F, Fut, Which> JobFn<(Fut, fn($($type)?), Which)> for F
+        impl<F, Fut, AwaitTheFutureInTheJob> JobFn<(Fut, fn($($type)?), AwaitTheFutureInTheJob)> for F
         where
             F: FnOnce($($type)?) -> Fut + AsyncFn($($type)?) -> Fut::Output,
             F: Clone + Send + Sync + 'static,
-            Fut: Future<Output: JobOutput<Value: AwaitTheFutureInsideTheJob<Which>>>,
+            Fut: Future<Output: JobOutput<Value: NoFuture<AwaitTheFutureInTheJob>>>,
             Fut: Send + 'static,
         {
             fn into_body(self) -> Body {
@@ -96,9 +96,9 @@ job_fn!(_ =>);
 job_fn!(tick => tick: Tick);
 
 /// Every type has this once, and a future has it twice. So a closure whose `Ok` holds a future,
-/// which nothing would await, leaves `Which` ambiguous and does not compile.
-pub trait AwaitTheFutureInsideTheJob<Which> {}
+/// which nothing would await, does not compile: the compiler names the ambiguous parameter.
+pub trait NoFuture<AwaitTheFutureInTheJob> {}
 
-impl<T> AwaitTheFutureInsideTheJob<()> for T {}
+impl<T> NoFuture<()> for T {}
 
-impl<T: IntoFuture> AwaitTheFutureInsideTheJob<u8> for T {}
+impl<T: IntoFuture> NoFuture<u8> for T {}

@@ -81,6 +81,15 @@ impl<R: Send + 'static> Value<R> {
     ) -> Body {
         Body::blocking(verdict, call)
     }
+
+    /// The body that awaits the function.
+    pub fn async_body<Fut: Future<Output = R> + Send + 'static>(
+        self,
+        verdict: impl Verdict<R>,
+        call: impl Fn(Tick) -> Fut + Send + Sync + 'static,
+    ) -> Body {
+        Body::asynchronous(verdict, call)
+    }
 }
 
 impl<R: Send + 'static> Handle<R> {
@@ -98,6 +107,18 @@ impl<R: Send + 'static> Handle<R> {
     ) -> Body {
         Body::blocking(Received(verdict), move |tick| call(tick).wait())
     }
+
+    /// The same for an `async fn`.
+    pub fn async_body<Fut: Future<Output = TaskHandle<R>> + Send + 'static>(
+        self,
+        verdict: impl Verdict<R>,
+        call: impl Fn(Tick) -> Fut + Send + Sync + 'static,
+    ) -> Body {
+        Body::asynchronous(Received(verdict), move |tick| {
+            let handle = call(tick);
+            async { handle.await.await }
+        })
+    }
 }
 
 /// The shape of a function whose `#[scheduled]` may say how it runs.
@@ -112,51 +133,6 @@ impl<R> RunsItself for Value<R> {}
 
 /// Refuses `executor`, `timeout` and `retry` on a stacked function.
 pub fn runs_itself(_shape: impl RunsItself) {}
-
-/// A result with a future in it, as `(&probe).leftover()` finds.
-#[derive(Debug)]
-pub struct Unawaited;
-
-macro_rules! unawaited {
-    ($($via:ident<$($other:ident)?> for $type:ty;)+) => {$(
-        /// Chosen for a result that would be dropped without having run.
-        pub trait $via {
-            /// What the run leaves undone.
-            fn leftover(&self) -> Unawaited {
-                Unawaited
-            }
-        }
-
-        impl<F: IntoFuture, $($other)?> $via for Probe<$type> {}
-    )+};
-}
-
-unawaited! {
-    ViaFuture<> for F;
-    ViaOk<E> for Result<F, E>;
-    ViaSome<> for Option<F>;
-}
-
-/// Chosen for any other result.
-pub trait ViaFinished {
-    /// Nothing.
-    fn leftover(&self) {}
-}
-
-impl<R> ViaFinished for &Probe<R> {}
-
-/// What a job may leave undone.
-#[diagnostic::on_unimplemented(
-    message = "this job returns a future, which nothing would await",
-    label = "make this an `async fn`, and `.await` the future inside it"
-)]
-pub trait Nothing {}
-
-#[diagnostic::do_not_recommend]
-impl Nothing for () {}
-
-/// Refuses a job whose result holds a future.
-pub fn leaves(_leftover: impl Nothing) {}
 
 /// The type of a constant that only a free function's attribute can name.
 #[diagnostic::on_unimplemented(

@@ -32,6 +32,11 @@ async fn future_of_a_future() -> impl Future<Output = ()> {
     async {}
 }
 
+#[scheduled(cron = "@daily")]
+fn optional() -> Option<impl Future<Output = ()>> {
+    Some(async {})
+}
+
 type Later = std::future::Ready<()>;
 
 #[scheduled(cron = "@daily")]
