@@ -36,9 +36,7 @@ pub mod generated {
 
     /// The traits that tell what a function returns.
     pub mod shapes {
-        pub use crate::scheduler::job::shape::{
-            ViaHandle as _, ViaValue as _,
-        };
+        pub use crate::scheduler::job::shape::{ViaHandle as _, ViaValue as _};
     }
 }
 

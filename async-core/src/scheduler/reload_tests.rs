@@ -39,6 +39,22 @@ fn only_what_changed_starts_over() {
 }
 
 #[test]
+fn an_option_that_moves_no_tick_leaves_the_next_one() {
+    let app = start("first.rate = '10s'");
+    for option in [
+        "zone = '+08:00'",
+        "misfire = 'skip'",
+        "jitter = '1s'",
+        "timeout = '1s'",
+    ] {
+        app.advance_blocking(2 * SECOND);
+        reload(&app, &format!("first.rate = '10s'\nscheduler.{option}")).unwrap();
+    }
+    app.advance_blocking(2 * SECOND);
+    assert_eq!(app.job("first").status().runs, 2);
+}
+
+#[test]
 fn one_mistake_keeps_every_job_as_it_was() {
     let app = start("first.rate = '10s'");
     reload(&app, "first.rate = '1s'\njobs.second.executor = 'nowhere'").unwrap_err();

@@ -2,7 +2,7 @@
 //! job itself and to the agenda or the cluster.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 
 use async_calendar::Zone;
 
@@ -33,6 +33,7 @@ pub(super) struct Table {
     /// The name of every annotated job, scheduled or not.
     pub(super) known: Vec<String>,
     jobs: Mutex<Jobs>,
+    stopping: Once,
 }
 
 #[derive(Default)]
@@ -89,6 +90,7 @@ impl Table {
                 advancing: tokio::sync::Mutex::default(),
                 known: plan.known.clone(),
                 jobs: Mutex::default(),
+                stopping: Once::new(),
             }
         })
     }
@@ -256,14 +258,17 @@ impl Table {
 
     /// No tick is launched once this returns. It waits for no run.
     pub(super) fn stop(&self) {
-        let is_first = !std::mem::replace(&mut self.jobs.lock().stopped, true);
+        // A second caller waits for the first, so that no drain ends before the reports are made.
+        self.stopping.call_once(|| self.stop_once());
+    }
+
+    fn stop_once(&self) {
+        self.jobs.lock().stopped = true;
         self.local.stop();
         self.cluster.iter().for_each(|cluster| cluster.stop());
-        for record in if is_first { self.all() } else { Vec::new() } {
-            if record.stop() || self.has_one_shot_left(&record) {
-                record.drop_one_shot("the app is shutting down");
-            }
-        }
+        let unrun = (self.all().into_iter()).filter(|it| it.stop() || self.has_one_shot_left(it));
+        let failures = unrun.map(|record| record.lose_one_shot("the app is shutting down"));
+        self.context.report(failures.collect());
     }
 
     /// After the drain: drops every job's closure and managed values.

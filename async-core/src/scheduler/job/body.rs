@@ -18,7 +18,9 @@ impl Body {
         verdict: impl Verdict<R>,
         call: impl Fn(Tick) -> R + Send + Sync + 'static,
     ) -> Self {
-        Self(Arc::new(Blocking(verdict, call)))
+        Self::new((verdict, call), |it, tick| {
+            Ok(NewCall::blocking(it.job.0, move || it.job.1(tick)))
+        })
     }
 
     /// For an `async fn`.
@@ -29,17 +31,23 @@ impl Body {
     where
         Fut: Future<Output: Send + 'static> + Send + 'static,
     {
-        Self(Arc::new(Asynchronous(verdict, call)))
+        Self::new((verdict, call), |it, tick| {
+            Ok(NewCall::asynchronous(it.job.0, move || it.job.1(tick)))
+        })
     }
 
     /// For an `#[async_task]`, which submits itself.
     pub fn stacked<R: 'static>(
         call: impl Fn(Tick) -> TaskHandle<R> + Send + Sync + 'static,
     ) -> Self {
-        Self(Arc::new(Stacked(call)))
+        Self::new(call, |it, tick| NewCall::returned_by(|| (it.job)(tick)))
     }
 
-    pub(super) fn call(self, tick: Tick) -> Result<NewCall, TaskError> {
+    fn new<J: Send + Sync + 'static>(job: J, make: fn(Arc<Typed<J>>, Tick) -> Made) -> Self {
+        Self(Arc::new(Typed { job, make }))
+    }
+
+    pub(super) fn call(self, tick: Tick) -> Made {
         self.0.make(tick)
     }
 }
@@ -50,40 +58,20 @@ impl fmt::Debug for Body {
     }
 }
 
+type Made = Result<NewCall, TaskError>;
+
+/// The call keeps this same `Arc`, so that a run allocates no closure of its own.
 trait MakeCall: Send + Sync {
-    fn make(self: Arc<Self>, tick: Tick) -> Result<NewCall, TaskError>;
+    fn make(self: Arc<Self>, tick: Tick) -> Made;
 }
 
-struct Blocking<V, F>(V, F);
-
-impl<V, F, R> MakeCall for Blocking<V, F>
-where
-    V: Verdict<R>,
-    F: Fn(Tick) -> R + Send + Sync + 'static,
-    R: Send + 'static,
-{
-    fn make(self: Arc<Self>, tick: Tick) -> Result<NewCall, TaskError> {
-        Ok(NewCall::blocking(self.0, move || (self.1)(tick)))
-    }
+struct Typed<J> {
+    job: J,
+    make: fn(Arc<Self>, Tick) -> Made,
 }
 
-struct Asynchronous<V, F>(V, F);
-
-impl<V, F, Fut> MakeCall for Asynchronous<V, F>
-where
-    V: Verdict<Fut::Output>,
-    F: Fn(Tick) -> Fut + Send + Sync + 'static,
-    Fut: Future<Output: Send + 'static> + Send + 'static,
-{
-    fn make(self: Arc<Self>, tick: Tick) -> Result<NewCall, TaskError> {
-        Ok(NewCall::asynchronous(self.0, move || (self.1)(tick)))
-    }
-}
-
-struct Stacked<F>(F);
-
-impl<R: 'static, F: Fn(Tick) -> TaskHandle<R> + Send + Sync> MakeCall for Stacked<F> {
-    fn make(self: Arc<Self>, tick: Tick) -> Result<NewCall, TaskError> {
-        NewCall::returned_by(|| (self.0)(tick))
+impl<J: Send + Sync> MakeCall for Typed<J> {
+    fn make(self: Arc<Self>, tick: Tick) -> Made {
+        (self.make)(self, tick)
     }
 }

@@ -262,7 +262,9 @@ impl Observer for Progress {
         if let Some(why) = skipped.and_then(Ending::cause) {
             record.warn_overdue(format_args!("a run was skipped: {why}"));
             if run.is_one_shot {
-                record.drop_one_shot("its executor was full");
+                record
+                    .context
+                    .report(vec![record.lose_one_shot("its executor was full")]);
             }
         }
         if frees_name {

@@ -69,6 +69,16 @@ impl Context {
         self.executors.timer().clock()
     }
 
+    /// Reports from another thread: the handler is user code, and the caller may be the timer or
+    /// the cluster's driver.
+    pub(super) fn report(&self, failures: Vec<Failure>) {
+        if !failures.is_empty() {
+            let executors = Arc::clone(&self.executors);
+            (self.executors)
+                .offload(move || failures.into_iter().for_each(|it| executors.report(it)));
+        }
+    }
+
     fn tell<T>(&self, news: impl FnOnce(&dyn Owner) -> T) -> Option<T> {
         self.owner.upgrade().map(|owner| news(&*owner))
     }
@@ -196,7 +206,7 @@ impl Record {
         drop(state);
         self.count(skips, due.missed);
         if let Some(why) = lost.filter(|_| due.is_one_shot) {
-            self.drop_one_shot(why);
+            self.context.report(vec![self.lose_one_shot(why)]);
             self.finish();
         }
         Ok(launch)
@@ -406,30 +416,21 @@ impl Record {
 
     /// Reports, and counts in the status, a fault that is no run's outcome here.
     pub(super) fn fail(&self, kind: TaskErrorKind, cause: String) {
-        self.report(kind, cause, 1);
+        self.context.report(vec![self.note_fault(kind, cause, 1)]);
     }
 
-    /// Reports a one-shot that will never run.
-    pub(super) fn drop_one_shot(&self, why: &str) {
+    /// Shows in the status that a one-shot will never run, and gives the failure to report.
+    pub(super) fn lose_one_shot(&self, why: &str) -> Failure {
         let cause = format!("it was cancelled before its only run, since {why}");
-        self.report(TaskErrorKind::Cancelled, cause, 0);
+        self.note_fault(TaskErrorKind::Cancelled, cause, 0)
     }
 
-    /// The handler is user code, and the caller may be the timer or the cluster's driver.
-    fn report(&self, kind: TaskErrorKind, cause: String, failures: u64) {
+    fn note_fault(&self, kind: TaskErrorKind, cause: String, failures: u64) -> Failure {
         let mut state = self.state.lock();
-        let failure = Failure::new(
-            &self.name,
-            state.executor.name(),
-            kind.into(),
-            cause.clone(),
-        );
         let history = &mut state.history;
         history.failures += failures;
-        (history.last_outcome, history.last_error) = (Some(kind.into()), Some(cause));
-        drop(state);
-        let executors = Arc::clone(&self.context.executors);
-        (self.context.executors).offload(move || executors.report(failure));
+        (history.last_outcome, history.last_error) = (Some(kind.into()), Some(cause.clone()));
+        Failure::new(&self.name, state.executor.name(), kind.into(), cause)
     }
 
     /// Reports, on this thread, a run that never reached its executor.
