@@ -53,15 +53,3 @@ pub(crate) fn open(url: &str, namespace: &str) -> Result<Option<Box<dyn Server>>
         )),
     }
 }
-
-/// The error with its causes, which is where the clients put the reason.
-pub(crate) fn describe(error: &(dyn Error + 'static)) -> String {
-    let mut text = error.to_string();
-    for cause in std::iter::successors(error.source(), |&error| error.source()) {
-        let cause = cause.to_string();
-        if !text.contains(&cause) {
-            text = format!("{text}: {cause}");
-        }
-    }
-    text
-}

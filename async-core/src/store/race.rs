@@ -6,8 +6,9 @@ use std::time::Duration;
 use futures_util::stream::{FuturesUnordered, StreamExt};
 use tokio::time::timeout;
 
-use super::{Fault, describe};
+use super::Fault;
 use crate::log::{self, Throttle};
+use crate::task::causes;
 
 /// The last attempt has begun by then, which is half of the least time that a request has.
 const ALL_BEGUN: Duration = Duration::from_millis(500);
@@ -27,7 +28,7 @@ pub(super) async fn first_success<T>(
                 failures.take();
                 return Ok(connected);
             }
-            Ok(Some(Err(error))) => failures.0.push(describe(&*error)),
+            Ok(Some(Err(error))) => failures.0.push(causes::text(&*error)),
             Ok(None) => return Err(failures.take().into()),
             Err(_) => {}
         }

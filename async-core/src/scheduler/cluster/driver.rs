@@ -10,7 +10,8 @@ use tokio::time::{sleep, timeout};
 
 use super::Cluster;
 use crate::log;
-use crate::store::{Ask, Reply, Server, describe};
+use crate::store::{Ask, Reply, Server};
+use crate::task::causes;
 use crate::time::{Nanos, duration};
 
 const SECOND: Duration = Duration::from_secs(1);
@@ -58,7 +59,7 @@ pub(super) async fn drive(cluster: Arc<Cluster>, mut server: Option<Box<dyn Serv
 async fn ask(server: &mut dyn Server, asks: &[Ask], lease: Duration) -> Result<Reply, String> {
     let limit = (lease / 4).clamp(SECOND, 10 * SECOND);
     match timeout(limit, server.exchange(asks)).await {
-        Ok(reply) => reply.map_err(|error| log::one_line(&describe(&*error))),
+        Ok(reply) => reply.map_err(|error| log::one_line(&causes::text(&*error))),
         Err(_) => Err(format!("no answer within {}", display_duration(limit))),
     }
 }

@@ -11,8 +11,9 @@ use tokio_postgres::types::{ToSql, Type};
 
 use super::host::Session;
 use super::settings::Settings;
+use crate::store::Fault;
 use crate::store::race::first_success;
-use crate::store::{Fault, describe};
+use crate::task::causes;
 
 const CANCEL_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -170,7 +171,7 @@ impl Connection {
             self.batch_execute(&create).await.map_err(|error| {
                 format!(
                     "schema {schema} is missing or not granted, and cannot be made: {}",
-                    describe(&*error)
+                    causes::text(&*error)
                 )
             })?;
         }

@@ -12,8 +12,9 @@ use tokio_postgres::{Client, Config};
 
 use super::tls::Tls;
 use super::url::Parameters;
+use crate::store::Fault;
 use crate::store::race::first_success;
-use crate::store::{Fault, describe};
+use crate::task::causes;
 
 pub(super) struct Host {
     /// What a certificate must name, or a socket's folder.
@@ -165,7 +166,7 @@ async fn log_in(mut config: Config, transports: &[SslMode], tls: &Tls) -> Result
             }
             Err(error) => error,
         };
-        failures.push(describe(&error));
+        failures.push(causes::text(&error));
         // A server that is down, starting or read-only has refused no transport. Were it back a
         // moment later, the next try would do without encryption for no reason.
         if error

@@ -8,7 +8,8 @@ use tokio_postgres::config::{SslMode, SslNegotiation, TargetSessionAttrs};
 use super::host::Host;
 use super::tls::Tls;
 use super::url::Parameters;
-use crate::store::{Fault, describe};
+use crate::store::Fault;
+use crate::task::causes;
 
 /// The client reads these as libpq does.
 const FOR_THE_CLIENT: &[&str] = &[
@@ -97,7 +98,7 @@ fn client_config(url: &mut Parameters) -> Result<Config, Fault> {
         Some(format!("{name}='{value}' "))
     };
     let pairs: String = FOR_THE_CLIENT.iter().copied().filter_map(pair).collect();
-    let mut config: Config = pairs.parse().map_err(|error| describe(&error))?;
+    let mut config: Config = pairs.parse().map_err(|error| causes::text(&error))?;
     if let Some(password) = url.take_bytes("password").filter(|it| !it.is_empty()) {
         config.password(password);
     }

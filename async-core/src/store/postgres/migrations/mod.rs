@@ -8,7 +8,8 @@ use tokio_postgres::error::SqlState;
 use tokio_postgres::types::Type;
 
 use super::connection::Connection;
-use crate::store::{Fault, describe};
+use crate::store::Fault;
+use crate::task::causes;
 
 pub(super) struct Step {
     sql: &'static str,
@@ -53,7 +54,7 @@ pub(super) async fn apply(connection: &mut Connection, steps: &[Step]) -> Result
         if code != Some(&SqlState::INSUFFICIENT_PRIVILEGE) {
             return error;
         }
-        let reason = describe(&*error);
+        let reason = causes::text(&*error);
         let sql = Vec::from_iter(sql.split_whitespace()).join(" ");
         Fault::from(format!(
             "this role may not make or change the tables ({reason}); it needs only SELECT, INSERT \
