@@ -8,6 +8,7 @@ use std::task::Poll;
 use super::attempt::Attempt;
 use super::call::{Call, Host, RunOn};
 use super::cell::{Body, Cell, drop_here};
+use super::handle::awaited;
 use super::state::{Kind, State};
 use super::verdict::Verdict;
 
@@ -153,10 +154,17 @@ async fn drive<'a, C: Closure, R: Send + 'static, V: Verdict<R>, F: Future<Outpu
         }
     })
     .await;
-    crate::unwind::contain("the `Drop` of a task's argument", || {
-        started = None;
-        future.set(None);
-    });
+    let mut drop_body = || {
+        crate::unwind::contain("the `Drop` of a task's argument", || {
+            started = None;
+            future.set(None);
+        });
+    };
+    if cell.header.run().is_some() && cell.header.state() == State::Stopping {
+        Box::pin(awaited::abandon(drop_body)).await;
+    } else {
+        drop_body();
+    }
 }
 
 /// Finishes the attempt when dropped, so that the call resolves even if its runtime stops under it.

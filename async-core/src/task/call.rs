@@ -31,6 +31,9 @@ pub(crate) trait Call: Send + Sync {
     /// Has `waker` woken when the running call is aborted. Gives `false` if it has been already.
     fn wake_on_abort(&self, waker: &Waker) -> bool;
 
+    /// Has `waker` woken when a resolved call's body has ended. Gives `false` if it has already.
+    fn wake_on_end(&self, waker: &Waker) -> bool;
+
     /// Has whoever waits for the handle poll it again, and so lend the call a slot.
     fn wake_waiter(&self);
 }
@@ -102,6 +105,11 @@ pub(crate) trait Host: Send + Sync {
 
     /// The current task is about to wait for `call`.
     fn awaited(&self, _call: &dyn Fn() -> Arc<dyn Call>) -> Option<Wait> {
+        None
+    }
+
+    /// The call that the current code runs in, on any executor.
+    fn current_call(&self) -> Option<Arc<dyn Call>> {
         None
     }
 

@@ -127,11 +127,14 @@ impl<B: Send + 'static, R: Send + 'static, V: Verdict<R>> Cell<B, R, V> {
         let status = self.header.status();
         let state = status.state();
         if state.is_resolved() || abort.is_some_and(|wanted| !wanted(state)) {
+            let mut waiter = None;
             if abort.is_none() {
                 self.header.set_status(status.to(State::Done, 0));
+                waiter = inner.waiter.take();
             }
             drop(inner);
             drop_here(result);
+            wake(waiter);
             return None;
         }
         host.count(outcome::<R, V>(&result));
@@ -209,6 +212,14 @@ impl<B: Body<R>, R: Send + 'static, V: Verdict<R>> Call for Cell<B, R, V> {
             }
             _ => false,
         }
+    }
+
+    fn wake_on_end(&self, waker: &Waker) -> bool {
+        let mut inner = self.inner.lock();
+        let runs_on = self.header.state() == State::Stopping;
+        let before = runs_on.then(|| inner.waiter.replace(waker.clone()));
+        drop((inner, before));
+        runs_on
     }
 
     fn wake_waiter(&self) {

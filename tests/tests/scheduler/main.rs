@@ -7,6 +7,7 @@ mod components;
 mod configuration;
 mod control;
 mod futures;
+mod handles;
 mod local_time;
 mod one_shots;
 mod options;

@@ -84,6 +84,10 @@ impl Host for Gate {
         Some(Box::new(waiting))
     }
 
+    fn current_call(&self) -> Option<Arc<dyn Call>> {
+        Worker::current_call()
+    }
+
     fn block(&self, wait: &mut dyn FnMut()) {
         // What an `async fn` blocks on may need the very thread that it blocks.
         let on_runtime = Worker::current_with_slot().is_some_and(|worker| !worker.is_thread());

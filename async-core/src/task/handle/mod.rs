@@ -1,5 +1,6 @@
 //! The caller's end of a call.
 
+pub(super) mod awaited;
 mod or_timeout;
 mod promise;
 
@@ -44,6 +45,8 @@ pub struct TaskHandle<R> {
     call: Option<Arc<dyn Join<R>>>,
     host: HostRef,
     wait: Option<Wait>,
+    /// Whether an `.await` is waiting for the call.
+    is_awaited: bool,
     cancel_on_drop: bool,
 }
 
@@ -54,6 +57,7 @@ impl<R> TaskHandle<R> {
             call: Some(call),
             host,
             wait: None,
+            is_awaited: false,
             cancel_on_drop: false,
         }
     }
@@ -93,8 +97,13 @@ impl<R> TaskHandle<R> {
             return self.take();
         }
         let mut result = None;
-        Arc::clone(&self.host).block(&mut || result = block_until(&mut *self, limit));
-        self.wait = None;
+        let (call, host) = (self.call.clone().expect(TAKEN), Arc::clone(&self.host));
+        let wait = &mut || result = block_until(&mut *self, limit);
+        match limit {
+            Some(_) => host.block(wait),
+            None => awaited::block(call, &host, wait),
+        }
+        (self.wait, self.is_awaited) = (None, false);
         result
     }
 
@@ -147,7 +156,7 @@ impl<R> TaskHandle<R> {
         if self.cancel_on_drop {
             self.cancel();
         }
-        self.wait = None;
+        (self.wait, self.is_awaited) = (None, false);
     }
 
     /// Lets a task that waits on its own executor lend this call its slot.
@@ -226,6 +235,7 @@ impl<R> Future for TaskHandle<R> {
         let call = self.call.as_ref().expect(TAKEN);
         let is_done = self.is_done() || spin_in_poll(context, || self.is_done());
         if !is_done && call.wake_on_resolve(context.waker()) {
+            self.is_awaited = true;
             self.offer_slot();
             return Poll::Pending;
         }
@@ -235,6 +245,11 @@ impl<R> Future for TaskHandle<R> {
 
 impl<R> Drop for TaskHandle<R> {
     fn drop(&mut self) {
+        if self.is_awaited
+            && let Some(call) = self.call.clone()
+        {
+            awaited::dropped(call, &self.host);
+        }
         self.give_up();
         if let Some(call) = &self.call {
             call.detach(&**self.host);
