@@ -88,12 +88,14 @@ impl AppBuilder {
             settings,
             chosen: pools.chosen,
         };
+        let values = Arc::new(values);
         let executors = Executors::new(
             pools.resolved,
             &started.chosen,
             hooks,
             service.handle().clone(),
             Arc::clone(service.timer()),
+            Arc::downgrade(&values),
         );
         if mode == Mode::Process && !executors.serve_process() {
             let fix =
@@ -120,7 +122,7 @@ impl AppBuilder {
             history,
             scheduler,
             executors,
-            values: Arc::new(values),
+            values,
             signals: Signals::default(),
             drain: Mutex::new(Some(drain)),
             patience: Mutex::default(),

@@ -16,6 +16,7 @@ use super::pool::{LiveSettings, Pool};
 use super::scope::{self, App, Scope};
 use super::settings::{ExecutorConfig, ExecutorSettings, RuntimeMode};
 use super::shared::{Shared, Stage};
+use crate::inject::Values;
 use crate::registry;
 use crate::task::{Failure, Host, block_until};
 use crate::time::Timer;
@@ -26,6 +27,8 @@ pub(crate) struct Executors {
     /// Names match in any spelling, since a variable cannot write `my-pool`.
     by_folded_name: HashMap<String, usize>,
     by_binding: Vec<usize>,
+    /// Weak, since a value may hold an executor.
+    values: Weak<Values>,
 }
 
 impl Executors {
@@ -37,6 +40,7 @@ impl Executors {
         hooks: Hooks,
         service: Handle,
         timer: Arc<Timer>,
+        values: Weak<Values>,
     ) -> Arc<Self> {
         Arc::new_cyclic(|this: &Weak<Self>| {
             let shared = Arc::new(Shared::new(hooks, service, timer, this.clone()));
@@ -57,6 +61,7 @@ impl Executors {
                 shared,
                 by_folded_name,
                 by_binding,
+                values,
             }
         })
     }
@@ -203,6 +208,10 @@ impl App for Executors {
 
     fn host(&self, binding: usize) -> Option<Arc<dyn Host>> {
         Some(self.all[*self.by_binding.get(binding)?].gate.clone())
+    }
+
+    fn values(&self) -> Option<Arc<Values>> {
+        self.values.upgrade()
     }
 
     fn is_stopping(&self) -> bool {

@@ -37,8 +37,9 @@ pub use hooks::RejectedCall;
 pub(crate) use observe::Unfinished;
 pub use observe::{ExecutorStats, Percentiles};
 pub(crate) use run::{CallRef, NewCall, RunOptions};
-pub(crate) use scope::Scope;
 pub use scope::is_shutting_down;
+#[allow(unused_imports, reason = "for `#[inject]`")]
+pub(crate) use scope::{Scope, current_values};
 pub(crate) use service::Service;
 pub(crate) use settings::{DEFAULT, SCHEDULER, SettingError};
 pub use settings::{ExecutorConfig, ExecutorSettings, Growth, Rejection, RuntimeMode};

@@ -38,6 +38,7 @@ fn check(config: ExecutorConfig, scenario: fn(&Arc<Executors>, &Executor)) {
             Hooks::default(),
             runtime.handle().clone(),
             crate::time::Timer::new(crate::time::Clock::real()),
+            Default::default(),
         );
         drop(entered);
         let pool = app.get("pool").unwrap();

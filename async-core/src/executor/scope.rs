@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, PoisonError, RwLock};
 
+use crate::inject::Values;
 use crate::sync::thread_local;
 use crate::task::{Host, HostRef};
 
@@ -14,6 +15,8 @@ pub(super) trait App: Send + Sync {
 
     /// The executor of the functions with this binding.
     fn host(&self, binding: usize) -> Option<Arc<dyn Host>>;
+
+    fn values(&self) -> Option<Arc<Values>>;
 
     fn is_stopping(&self) -> bool;
 
@@ -58,6 +61,12 @@ struct Entry {
 /// ```
 pub fn is_shutting_down() -> bool {
     current().is_some_and(|app| app.is_stopping())
+}
+
+/// The managed values of the app that serves this thread.
+#[allow(dead_code, reason = "for `#[inject]`")]
+pub(crate) fn current_values() -> Option<Arc<Values>> {
+    innermost(|entry| entry.app.values()).unwrap_or_else(|| current()?.values())
 }
 
 fn innermost<T>(read: impl FnOnce(&Entry) -> T) -> Option<T> {

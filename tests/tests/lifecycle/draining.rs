@@ -6,7 +6,7 @@ use std::thread;
 use async_core::{App, FailureKind, Inject, TaskErrorKind, async_task, is_shutting_down};
 use tests::{Gate, PATIENCE, eventually};
 
-use crate::{Events, answer, answer_async, builder, held, held_async, on_drop, outcome};
+use crate::{Events, answer, answer_async, builder, held_async, on_drop, outcome};
 
 const ONE_SLOT: &str = "[executors.default]\ncore_size = 1\n";
 
