@@ -4,17 +4,14 @@ mod builder;
 mod drain;
 mod error;
 #[cfg(feature = "dashboard")]
-mod failures;
+mod history;
 mod hook;
-mod jobs;
 mod near_miss;
 mod pools;
 mod reload;
 mod signals;
 mod start;
 mod test_app;
-#[cfg(feature = "dashboard")]
-mod view;
 
 use std::fmt;
 use std::sync::Arc;
@@ -28,15 +25,14 @@ pub use reload::{ReloadError, Reloaded, Reloader};
 pub use test_app::{Entered, TestApp};
 #[cfg(feature = "dashboard")]
 pub(crate) use {
-    failures::{RecentFailure, shorten},
+    history::{History, RecentFailure, shorten},
     start::log_executor,
-    view::View,
 };
 
 use crate::executor::{Executors, Stage};
 use crate::inject::Values;
 use crate::sync::Mutex;
-use crate::{Executor, Inject, Scheduler};
+use crate::{Executor, Inject, Job, JobFn, ScheduleError, Scheduler, Trigger};
 use drain::{Drain, Drained, Patience};
 use signals::Signals;
 
@@ -70,7 +66,7 @@ struct Core {
     /// How the app's owner waits for the drain, once it does.
     patience: Mutex<Option<Patience>>,
     #[cfg(feature = "dashboard")]
-    history: view::History,
+    history: Arc<History>,
 }
 
 impl Core {
@@ -88,6 +84,15 @@ impl Core {
         if let Some(drain) = drain {
             drain.begin(Arc::clone(self));
         }
+    }
+}
+
+/// The last managed value, and so the first that the drain drops: jobs hold the others.
+struct Jobs(Scheduler);
+
+impl Drop for Jobs {
+    fn drop(&mut self) {
+        self.0.close();
     }
 }
 
@@ -140,6 +145,60 @@ impl App {
     /// The managed value of type `T`, if there is one.
     pub fn try_get<T: ?Sized + 'static>(&self) -> Option<Inject<T>> {
         self.core.values.get().ok()
+    }
+
+    /// Adds a job. `job` is a plain or async closure that takes nothing or a [`Tick`](crate::Tick),
+    /// and returns `()` or a `Result`, whose `Err` goes to the failure handler. If it returns a
+    /// future or a [`TaskHandle`](crate::TaskHandle), the run lasts until that has ended.
+    ///
+    /// ```
+    /// use std::time::Duration;
+    /// use async_core::{App, Tick, Trigger};
+    ///
+    /// let app = App::builder().start_test()?;
+    /// app.schedule("beat", Trigger::fixed_rate(Duration::from_secs(5)), || println!("alive"))?;
+    /// app.schedule("backup", Trigger::cron("@daily"), async |tick: Tick| {
+    ///     println!("backing up {}", tick.local().date_naive());
+    ///     anyhow::Ok(())
+    /// })?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the name is empty or taken, the trigger is invalid, or the app is stopping.
+    pub fn schedule<Shape>(
+        &self,
+        name: impl AsRef<str>,
+        trigger: Trigger,
+        job: impl JobFn<Shape>,
+    ) -> Result<Job, ScheduleError> {
+        self.core.scheduler.schedule(name, trigger, job)
+    }
+
+    /// The job called `name`.
+    ///
+    /// # Panics
+    ///
+    /// If there is none. [`try_job`](Self::try_job) does not panic.
+    #[track_caller]
+    pub fn job(&self, name: &str) -> Job {
+        self.core.scheduler.job(name)
+    }
+
+    /// The job called `name`, if there is one.
+    pub fn try_job(&self, name: &str) -> Option<Job> {
+        self.core.scheduler.try_job(name)
+    }
+
+    /// Every job, disabled ones too, in the order of their names.
+    pub fn jobs(&self) -> Vec<Job> {
+        self.core.scheduler.jobs()
+    }
+
+    /// A handle with the methods above, to clone into a request handler or a job.
+    pub fn scheduler(&self) -> Scheduler {
+        self.core.scheduler.clone()
     }
 
     /// Reads the configuration again, and applies its changes to the executors, the jobs and
@@ -212,6 +271,11 @@ impl App {
     /// after 10 s in which no task ends.
     pub fn shutdown_blocking(self) -> Result<(), ShutdownError> {
         self.drain_blocking()
+    }
+
+    #[cfg(feature = "dashboard")]
+    pub(crate) fn history(&self) -> Arc<History> {
+        Arc::clone(&self.core.history)
     }
 
     fn drain_blocking(&self) -> Result<(), ShutdownError> {

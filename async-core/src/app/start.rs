@@ -5,11 +5,10 @@ use std::sync::Arc;
 use async_calendar::words::fold_name;
 
 use super::drain::Drain;
-use super::jobs::Jobs;
 use super::pools::{self, Pools};
 use super::reload::{Applied, Reloader, Started, Watch};
 use super::signals::Signals;
-use super::{App, AppBuilder, Core, near_miss};
+use super::{App, AppBuilder, Core, Jobs, near_miss};
 use crate::config::{Environment, Problem, Snapshot, Source};
 use crate::executor::{Executors, Service};
 use crate::scheduler::{Plan, Scheduler, Timing};
@@ -79,7 +78,7 @@ impl AppBuilder {
         #[cfg(feature = "dashboard")]
         let mut hooks = hooks;
         #[cfg(feature = "dashboard")]
-        let history = super::view::History::begin(&mut hooks);
+        let history = super::History::begin(&mut hooks);
         let applied = Applied::new(config, &pools);
         let is_watched = settings.watch;
         let started = Started {

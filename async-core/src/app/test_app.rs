@@ -5,6 +5,9 @@ use std::marker::PhantomData;
 use std::ops::Deref;
 use std::pin::pin;
 use std::sync::Arc;
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
 
 use super::{App, ShutdownError};
 use crate::executor::Scope;
@@ -87,6 +90,45 @@ impl TestApp {
     /// As [`idle`](Self::idle), blocking this thread.
     pub fn idle_blocking(&self) {
         crate::task::block_on(self.idle());
+    }
+
+    /// Moves the virtual clock on by `span`, and fires what falls due up to and including the end:
+    /// in order, one run at a time, waiting for each to end. Runs take no virtual time, and
+    /// timeouts and backoff stay in real time.
+    ///
+    /// ```standalone_crate
+    /// use std::time::Duration;
+    /// use async_core::{App, scheduled};
+    ///
+    /// #[scheduled(cron = "0 0 9 * * MON-FRI")]
+    /// fn report() {}
+    ///
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> anyhow::Result<()> {
+    /// let app = App::builder().only_jobs(["report"]).start_test()?;
+    /// app.advance(Duration::from_secs(7 * 24 * 3600)).await;
+    /// assert_eq!(app.job("report").status().runs, 5);
+    /// # Ok(())
+    /// # }
+    /// ```
+    pub async fn advance(&self, span: Duration) {
+        self.core.scheduler.advance(span).await;
+    }
+
+    /// As [`advance`](Self::advance), blocking this thread.
+    pub fn advance_blocking(&self, span: Duration) {
+        crate::task::block_on(self.advance(span));
+    }
+
+    /// The time on the virtual clock.
+    pub fn now(&self) -> DateTime<Utc> {
+        self.core.scheduler.now()
+    }
+
+    /// Makes the virtual wall clock jump, as after a suspend or a correction. Cron jobs notice at the
+    /// next [`advance`](Self::advance); rates and delays do not follow the wall clock.
+    pub fn set_wall_clock(&self, to: DateTime<Utc>) {
+        self.core.scheduler.set_wall_clock(to);
     }
 
     /// See [`App::shutdown`].

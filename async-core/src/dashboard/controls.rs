@@ -53,7 +53,7 @@ pub(super) async fn resume(State(dashboard): Shared, body: Body<Named>) -> Answe
 
 pub(super) async fn resize(State(dashboard): Shared, body: Body<Sizes>) -> Answer {
     let Json(sizes) = body?;
-    let executor = (dashboard.app.executors.iter())
+    let executor = (dashboard.executors.iter())
         .find(|executor| executor.name() == sizes.name)
         .ok_or_else(|| missing("executor", &sizes.name))?;
     let changes = ExecutorConfig {
@@ -71,7 +71,7 @@ pub(super) async fn resize(State(dashboard): Shared, body: Body<Sizes>) -> Answe
 /// Finds the job, and logs what the dashboard `does` to it.
 fn job(dashboard: &Dashboard, body: Body<Named>, does: &str) -> Result<Job, Refusal> {
     let Json(Named { name }) = body?;
-    let job = (dashboard.app.scheduler.try_job(&name)).ok_or_else(|| missing("job", &name))?;
+    let job = (dashboard.scheduler.try_job(&name)).ok_or_else(|| missing("job", &name))?;
     tracing::info!(target: "async_core", "the dashboard {does} job `{}`", one_line(&name));
     Ok(job)
 }

@@ -13,7 +13,6 @@
 mod controls;
 mod guard;
 mod page;
-mod process;
 mod prometheus;
 mod read;
 
@@ -30,18 +29,20 @@ use serde_json::json;
 
 use self::guard::Token;
 pub use self::guard::TokenError;
-use self::process::Process;
-use crate::App;
-use crate::app::View;
+use crate::app::History;
+use crate::{App, Executor, Scheduler};
 
 /// Describes the dashboard's router. It cannot be made without saying who may use it.
 #[must_use = "a dashboard serves nothing until its router is mounted"]
 pub struct Dashboard {
-    app: View,
+    // Not the `App`, which a dashboard must not keep running.
+    executors: Vec<Executor>,
+    scheduler: Scheduler,
+    history: Arc<History>,
     /// `None` if the application guards the router.
     token: Option<Token>,
     controls: bool,
-    process: Process,
+    name: String,
 }
 
 type Shared = axum::extract::State<Arc<Dashboard>>;
@@ -63,11 +64,15 @@ impl Dashboard {
     /// A dashboard that answers every request that reaches it. The application must put its own
     /// authentication in front.
     pub fn guarded_by_application(app: &App) -> Self {
+        let program = std::env::current_exe().unwrap_or_default();
+        let program = program.file_stem().unwrap_or_default();
         Self {
-            app: app.view(),
+            executors: app.executors(),
+            scheduler: app.scheduler(),
+            history: app.history(),
             token: None,
             controls: false,
-            process: Process::this(),
+            name: program.display().to_string(),
         }
     }
 
@@ -79,7 +84,7 @@ impl Dashboard {
 
     /// What the page calls this service. Default: the name of its executable.
     pub fn name(mut self, name: impl Into<String>) -> Self {
-        self.process.name = name.into();
+        self.name = name.into();
         self
     }
 

@@ -5,24 +5,23 @@ use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use metrics_exporter_prometheus::PrometheusBuilder;
 
-use super::{Shared, off_thread};
-use crate::app::View;
+use super::{Dashboard, Shared, off_thread};
 use crate::metrics::{describe, of_executor, of_job};
 
 const TEXT: &str = "text/plain; version=0.0.4; charset=utf-8";
 
 pub(super) async fn metrics(State(dashboard): Shared) -> Response {
-    off_thread(move || ([(CONTENT_TYPE, TEXT)], render(&dashboard.app)).into_response()).await
+    off_thread(move || ([(CONTENT_TYPE, TEXT)], render(&dashboard)).into_response()).await
 }
 
 /// Each scrape has a recorder of its own, so a removed job leaves nothing behind.
-fn render(app: &View) -> String {
+fn render(dashboard: &Dashboard) -> String {
     let recorder = PrometheusBuilder::new().build_recorder();
     describe(&recorder);
-    for executor in &app.executors {
+    for executor in &dashboard.executors {
         of_executor(&label(executor.name()), executor).record(&recorder, None);
     }
-    for job in app.scheduler.jobs() {
+    for job in dashboard.scheduler.jobs() {
         of_job(&label(job.name()), &job.status()).record(&recorder, None);
     }
     recorder.handle().render()

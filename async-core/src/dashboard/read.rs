@@ -16,24 +16,24 @@ use crate::{Executor, FailureKind, Job, JobStatus, Outcome, Percentiles, Zone};
 
 pub(super) async fn process(State(dashboard): Shared) -> Json<Value> {
     Json(json!({
-        "name": dashboard.process.name,
-        "host": dashboard.process.host,
+        "name": dashboard.name,
+        "host": gethostname::gethostname().to_string_lossy(),
         "pid": std::process::id(),
-        "started_at": utc(dashboard.app.history.started_at),
+        "started_at": utc(dashboard.history.started_at),
         "now": utc(Utc::now()),
         "controls": dashboard.controls,
     }))
 }
 
 pub(super) async fn executors(State(dashboard): Shared) -> Json<Value> {
-    let executors = Value::from_iter(dashboard.app.executors.iter().map(executor));
+    let executors = Value::from_iter(dashboard.executors.iter().map(executor));
     Json(json!({ "executors": executors }))
 }
 
 pub(super) async fn failures(State(dashboard): Shared) -> Json<Value> {
-    let recent = dashboard.app.history.failures.newest_first();
+    let recent = dashboard.history.failures.lock();
     Json(json!({
-        "total": recent.first().map_or(0, |newest| newest.number),
+        "total": recent.front().map_or(0, |newest| newest.number),
         "failures": Value::from_iter(recent.iter().map(failure)),
     }))
 }
@@ -54,7 +54,7 @@ pub(super) async fn jobs(
     query: Result<Query<Selection>, QueryRejection>,
 ) -> Result<Response, Refusal> {
     let Query(selection) = query?;
-    let answer = move || Json(selection.of(dashboard.app.scheduler.jobs())).into_response();
+    let answer = move || Json(selection.of(dashboard.scheduler.jobs())).into_response();
     Ok(off_thread(answer).await)
 }
 
