@@ -1,11 +1,11 @@
 //! Jobs: what fires when, and the runs that follow.
 //!
-//! `spec` says what is asked of a job, and `rules` what follows from that. `local` or `cluster`
-//! finds a tick due, and hands it to the `job`, which applies the overlap rule and submits the run
-//! to an executor. The `table` keeps the jobs by name. Each of these imports only earlier ones.
+//! `rules` says what fires next, and `spec` what is asked of a job. A `job` applies the overlap rule
+//! to each tick, and submits the run to an executor. `local` and `cluster` find the ticks that are
+//! due, and the `table` keeps the jobs by name. Each of these imports only earlier ones.
 //!
-//! Locks nest in this order: the table, the agenda, a job's state. No user code runs under any of
-//! them, so a job may control itself and others.
+//! Locks nest in this order: the table, the agenda or the cluster, a job's state. No user code runs
+//! under any of them, so a job may control itself and others.
 
 mod advance;
 mod check;
