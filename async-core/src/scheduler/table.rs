@@ -7,7 +7,7 @@ use std::sync::{Arc, Once};
 use async_calendar::Zone;
 
 use super::check::{Function, Offer, faults, no_executor};
-use super::cluster::Cluster;
+use super::cluster::{Cluster, fault_in_name};
 use super::error::{ScheduleError, ScheduleErrorKind as Kind};
 use super::job::{Body, Context, Launch, Owner, Record, RunId, Withdrawn};
 use super::local::Local;
@@ -333,8 +333,14 @@ impl Table {
             }
             record
         });
-        if let Some(cluster) = self.cluster.as_ref().filter(|_| setup.cluster) {
-            cluster.enrol(&record, &setup, None);
+        match &self.cluster {
+            Some(cluster) if setup.cluster => cluster.enrol(&record, &setup, None),
+            // If an earlier deploy gave it `cluster`, its row must not make up the ticks run here.
+            Some(cluster) if declared.is_some() && fault_in_name(name).is_none() => {
+                cluster.enrol(&record, &setup, None);
+                cluster.withdraw(&record);
+            }
+            _ => {}
         }
         let entry = Entry {
             record: Arc::clone(&record),

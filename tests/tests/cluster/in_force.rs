@@ -9,6 +9,7 @@ use crate::servers::{Kind, Server};
 const OLD: &str = "fixed_rate = '100ms'";
 const NEW: &str = "fixed_rate = '70ms'";
 const DISABLED: &str = "fixed_rate = '100ms'\nenabled = false";
+const LOCAL: &str = "fixed_rate = '100ms'\ncluster = false";
 const NO_SCHEDULER: &str = "fixed_rate = '100ms'\n[scheduler]\nenabled = false";
 
 /// Lets ticks pass, then starts a replica with `job`. Gives whether its first run stands for them.
@@ -51,8 +52,9 @@ pub(crate) fn a_job_that_was_switched_off_makes_up_nothing(kind: Kind) {
         stop([replica]);
         assert!(!makes_up(&mut fleet, OLD, 100), "{command}");
     }
-    for job in [DISABLED, NO_SCHEDULER] {
-        stop([join(&mut fleet, 0, job)]);
+    for job in [DISABLED, NO_SCHEDULER, LOCAL] {
+        fleet.job = job;
+        stop([fleet.start(0)]);
         assert!(!makes_up(&mut fleet, OLD, 100), "{job}");
     }
 }

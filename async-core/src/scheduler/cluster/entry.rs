@@ -144,7 +144,7 @@ impl Entry {
         if answer.written {
             (self.failures, self.is_reported) = (0, false);
         }
-        if let Some(stored) = &answer.stored {
+        if let Some(stored) = answer.stored.as_ref().filter(|_| self.is_enrolled) {
             self.record.saw_replica(stored.row.replica.clone());
         }
         let mut events = self.claimant.hear(replica, answer, sent, now);
