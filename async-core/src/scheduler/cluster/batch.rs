@@ -7,6 +7,7 @@ use super::claim::Replica;
 use super::claimant::Step;
 use super::entry::{Effect, Entry};
 use super::ticks::NEVER;
+use super::timing::whole_micros;
 use crate::scheduler::rules::Calendar;
 use crate::store::{Ask, Reply};
 use crate::time::{Nanos, Now, SECOND};
@@ -121,9 +122,4 @@ impl Batcher {
     pub(super) fn wake_all(&mut self) {
         self.entries.values_mut().for_each(|entry| entry.wake = 0);
     }
-}
-
-/// So that a time comes back from a store as it went in.
-pub(super) fn whole_micros(time: Nanos) -> Nanos {
-    time.div_euclid(1000) * 1000
 }

@@ -11,7 +11,7 @@ use async_calendar::Overlap;
 
 use super::claim::{Claim, Hold, Replica, State, draw};
 use super::ticks::{NEVER, Ticks};
-use super::timing::Timing;
+use super::timing::{Timing, whole_micros};
 use crate::scheduler::rules::Calendar;
 use crate::store::{Answer, Attempt, Lease, Stored, Write};
 use crate::time::{Nanos, Now, SECOND};
@@ -74,17 +74,9 @@ pub(super) struct Claimant {
     hold: Option<Hold>,
     /// A claim that may have been written, and whose run has not started.
     doubt: Option<Box<Claim>>,
-    /// What the write that is on its way is for, and what it will have brought about.
-    purpose: Purpose,
+    /// The claim that is on its way, and what else that write brings about.
+    claim: Option<Box<Claim>>,
     outcome: Vec<Event>,
-}
-
-#[derive(Default)]
-enum Purpose {
-    #[default]
-    Other,
-    Claim(Box<Claim>),
-    Renew,
 }
 
 impl Claimant {
@@ -105,7 +97,7 @@ impl Claimant {
     /// Whether the store has, or may have, a lease of this replica's with no run behind it.
     pub(super) fn owes_release(&self) -> bool {
         self.hold.as_ref().is_some_and(Hold::is_over)
-            || matches!(self.purpose, Purpose::Claim(_))
+            || self.claim.is_some()
             || (self.doubt.is_some() && self.has_failed)
     }
 
@@ -139,9 +131,7 @@ impl Claimant {
     pub(super) fn fail(&mut self) {
         (self.is_stale, self.has_failed) = (true, true);
         self.outcome.clear();
-        if let Purpose::Claim(claim) = mem::take(&mut self.purpose) {
-            self.doubt = Some(claim);
-        }
+        self.doubt = self.claim.take().or(self.doubt.take());
     }
 
     /// After an `Ask`, the next call that concerns the store is `hear` or `fail`.
@@ -170,15 +160,19 @@ impl Claimant {
             None if wants.watches => self.pursue(replica, &mut ticks, wants, seen, now),
             None => Step::Wait(NEVER),
         };
-        let Some(in_force) = wants.describes.then(|| ticks.in_force()) else {
-            return step;
-        };
+        let in_force = wants.describes.then(|| ticks.in_force());
         let mut write = match step {
             Step::Ask(Some(write)) => write,
-            Step::Wait(_) if in_force != stored.row.in_force => rewrite(stored),
+            Step::Wait(_) if in_force.iter().any(|it| *it != stored.row.in_force) => {
+                rewrite(stored)
+            }
             step => return step,
         };
-        write.row.in_force = in_force;
+        write.row.in_force = in_force.unwrap_or(write.row.in_force);
+        if self.deadline() != NEVER {
+            // Each write during a run renews its lease.
+            write.lease = Lease::For(replica.lease);
+        }
         Step::Ask(Some(write))
     }
 
@@ -189,7 +183,7 @@ impl Claimant {
             // It was written after all. Writing it again proves that nobody has taken over since.
             let claim = self.doubt.take_if(|claim| claim.stands_in(row))?;
             let mut write = rewrite(stored);
-            (write.lease, self.purpose) = (claim.lease(replica), Purpose::Claim(claim));
+            (write.lease, self.claim) = (claim.lease(replica), Some(claim));
             return Some(Step::Ask(Some(write)));
         };
         let (is_told, mut write) = (row.attempt == hold.attempt, rewrite(stored));
@@ -198,9 +192,7 @@ impl Claimant {
             State::Running { renew_at, .. } if now.mono < renew_at && is_told => {
                 return Some(Step::Wait(renew_at));
             }
-            State::Running { .. } => {
-                (write.lease, self.purpose) = (Lease::For(replica.lease), Purpose::Renew);
-            }
+            State::Running { .. } => {}
             State::Lost => return Some(Step::Wait(NEVER)),
             State::Ended if row.run == hold.claim.run && (row.held || !is_told) => {
                 (write.row.held, write.lease) = (false, Lease::For(0));
@@ -239,17 +231,11 @@ impl Claimant {
             write.row.wanted = true;
             return Step::Ask(Some(write));
         } else {
-            // The lease may have been released just after it was seen.
-            let mut released = stored.clone();
-            released.lease_until = seen.wall;
-            let mut ticks = Ticks {
-                timing: ticks.timing,
-                stored: &released,
-                calendar: ticks.calendar,
-            };
+            // The lease may have been released just after it was seen, and a delay counts from then.
+            let soonest = ticks.due() - (stored.lease_until - seen.wall);
             let poll = match (is_manual, wants.ticks) {
                 (true, _) => seen.mono + EAGER_POLL,
-                (_, true) => local(ticks.due()).max(seen.mono + POLL),
+                (_, true) => local(soonest).max(seen.mono + POLL),
                 _ => NEVER,
             };
             poll.min(local(stored.lease_until.max(self.grace)))
@@ -325,8 +311,7 @@ impl Claimant {
         (write.row.replica, write.row.run) = (Some(replica.name.clone()), claim.run);
         write.row.held = claim.is_leased;
         write.row.attempt = claim.is_repeatable.then_some(attempt);
-        write.lease = claim.lease(replica);
-        self.purpose = Purpose::Claim(claim);
+        (write.lease, self.claim) = (claim.lease(replica), Some(claim));
         Ok(write)
     }
 
@@ -347,15 +332,15 @@ impl Claimant {
         let renew_at = sent + replica.lease / 3;
         let running = State::Running { renew_at, deadline };
         let stands = |claim: &Claim| self.stored.iter().any(|it| claim.stands_in(&it.row));
-        match (mem::take(&mut self.purpose), &mut self.hold) {
-            (Purpose::Claim(claim), _) if written && now.mono < deadline => {
+        match (self.claim.take(), &mut self.hold) {
+            (Some(claim), _) if written && now.mono < deadline => {
                 self.hold = claim.is_leased.then(|| Hold::new(claim.clone(), running));
                 self.doubt = None;
                 events.push(Event::Won(claim, token));
             }
             // The reply came too late, or a write of its own that failed has landed since.
-            (Purpose::Claim(claim), _) if stands(&claim) => self.doubt = Some(claim),
-            (Purpose::Renew, Some(hold)) if written && hold.deadline() != NEVER => {
+            (Some(claim), _) if stands(&claim) => self.doubt = Some(claim),
+            (_, Some(hold)) if written && hold.deadline() != NEVER => {
                 hold.state = running;
             }
             _ => {}
@@ -373,7 +358,7 @@ impl Claimant {
             // tick until now. The copy here knows more, and goes back with the next write.
             let forgotten = match found.as_ref().map_or(0, |it| it.forgotten) {
                 noted if noted > known.forgotten => noted,
-                _ if revision < known.revision => now.wall,
+                _ if revision < known.revision => whole_micros(now.wall),
                 _ => known.forgotten,
             };
             let best = found.filter(|_| revision > known.revision);

@@ -25,12 +25,13 @@ use std::time::Duration;
 
 use tokio::sync::{Notify, oneshot, watch};
 
-use self::batch::{Batcher, whole_micros};
+use self::batch::Batcher;
 use self::claim::{Claim, Hold, Replica};
 use self::claimant::Event;
 use self::entry::{Effect, Entry};
 pub(super) use self::settings::{NO_TABLE, Terms, fault_in_name};
 use self::ticks::{NEVER, Ticks};
+use self::timing::whole_micros;
 use super::job::{Context, Launch, Record, RunId};
 use super::spec::{Change, Setup};
 use super::tick::Tick;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use async_calendar::Overlap;
 
 use crate::scheduler::rules::{Cadence, Schedule};
-use crate::store::{InForce, Row, Stored};
+use crate::store::Stored;
 use crate::task::Retry;
 use crate::time::{Nanos, nanos};
 
@@ -97,20 +97,11 @@ impl Timing {
 
     /// Stands for a row that the store does not have. Nothing was in force, so nothing is made up.
     pub(super) fn blank_row(&self) -> Stored {
-        let row = Row {
-            tick: self.origin,
-            delay_from: Some(NEVER_RAN),
-            in_force: InForce {
-                schedules: Some("-".into()),
-                since: self.origin,
-                until: Some(self.origin),
-            },
-            ..Row::default()
-        };
-        Stored {
-            row,
-            ..Stored::default()
-        }
+        let mut stored = Stored::default();
+        (stored.row.tick, stored.row.delay_from) = (self.origin, Some(NEVER_RAN));
+        stored.row.in_force.schedules = Some("-".into());
+        stored.row.in_force.until = Some(self.origin);
+        stored
     }
 }
 
@@ -118,4 +109,9 @@ impl Series {
     pub(super) fn is_delay(&self) -> bool {
         matches!(self.schedule.cadence, Cadence::Delay(_))
     }
+}
+
+/// So that a time comes back from a store as it went in.
+pub(super) fn whole_micros(time: Nanos) -> Nanos {
+    time.div_euclid(1000) * 1000
 }
