@@ -92,6 +92,47 @@ pub(crate) fn a_run_that_the_drain_abandons_is_repeated(kind: Kind) {
     assert_one_tick(&fleet, 2);
 }
 
+pub(crate) fn a_backoff_that_the_drain_cancels_goes_on_elsewhere(kind: Kind) {
+    let server = Server::start(kind);
+    let job = "fixed_delay = '1h'\nretry = { attempts = 2, backoff = '1h' }\n\
+        [shutdown]\ntimeout = '100ms'";
+    let mut fleet = Fleet::new(&server, job, 0);
+    fleet.fail_once();
+    let first = fleet.start(0);
+    fleet.await_line("end");
+    first.0.signal("TERM");
+    first.0.finish();
+    fleet.job = RETRIED;
+    let _heir = fleet.start(1);
+    assert_one_tick(&fleet, 2);
+    assert_eq!(fleet.who("cut short"), [0; 0], "the lease was released");
+}
+
+pub(crate) fn a_run_that_has_timed_out_is_not_repeated(kind: Kind) {
+    let server = Server::start(kind);
+    let job = "fixed_delay = '1h'\nretry = { attempts = 3, backoff = '10ms' }\ntimeout = '100ms'";
+    let fleet = Fleet::new(&server, job, HELD);
+    let replicas = fleet.start_all();
+    fleet.await_line("cancelled");
+    sleep(2 * LEASE);
+    stop(replicas);
+    assert_one_tick(&fleet, 1);
+}
+
+pub(crate) fn a_frozen_holders_run_is_repeated_once(kind: Kind) {
+    let server = Server::start(kind);
+    let fleet = Fleet::new(&server, RETRIED, HELD);
+    let replicas = fleet.start_all();
+    let frozen = &replicas[fleet.await_starts(1)[0].replica].0;
+    frozen.signal("STOP");
+    fleet.await_starts(2);
+    frozen.signal("CONT");
+    fleet.await_line("cancelled");
+    fleet.open_gate();
+    sleep(LEASE);
+    assert_one_tick(&fleet, 2);
+}
+
 pub(crate) fn a_run_that_an_outage_cancels_is_repeated(kind: Kind) {
     let mut server = Server::durable(kind);
     let fleet = Fleet::new(&server, RETRIED, HELD);

@@ -88,6 +88,9 @@ macro_rules! on_a_server {
             a_killed_run_now_is_repeated,
             without_retry_a_killed_run_is_only_reported,
             a_run_that_the_drain_abandons_is_repeated,
+            a_backoff_that_the_drain_cancels_goes_on_elsewhere,
+            a_run_that_has_timed_out_is_not_repeated,
+            a_frozen_holders_run_is_repeated_once,
             a_run_that_an_outage_cancels_is_repeated,
             a_run_that_ends_during_an_outage_is_not_repeated,
         }, forgotten::{

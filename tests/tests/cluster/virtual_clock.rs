@@ -281,3 +281,48 @@ fn a_one_shot_that_is_not_due_at_shutdown_is_reported() {
         assert_eq!(job.status().last_outcome, Some(outcome));
     }
 }
+
+#[test]
+fn a_reload_makes_up_nothing() {
+    let file = tempfile::Builder::new().suffix(".toml").tempfile().unwrap();
+    let builder = App::builder().config_file(file.path());
+    let start = "2029-12-31T23:00:00Z".parse().unwrap();
+    let app = builder.only_jobs(["nightly"]).start_test_at(start).unwrap();
+    for (keys, hours, runs) in [
+        ("cron = '0 0 2 * * *'", 13, 1),
+        ("cron = '0 0 3 * * *'", 1, 1),
+        ("cron = '0 0 3 * * *'\nenabled = false", 24, 1),
+        ("cron = '0 0 3 * * *'", 13, 1),
+        ("cron = '0 0 3 * * *'\njitter = '1s'", 2, 2),
+    ] {
+        std::fs::write(&file, format!("[jobs.nightly]\nzone = 'UTC'\n{keys}")).unwrap();
+        app.reload().unwrap();
+        app.advance_blocking(hours * HOUR);
+        assert_eq!(app.job("nightly").status().runs, runs, "{keys}");
+    }
+}
+
+#[test]
+fn a_claimed_run_that_never_starts_gives_its_tick_back() {
+    let config = "[executors.one]\ncore_size = 1";
+    let start = "2030-01-01T00:07:00Z".parse().unwrap();
+    let app = App::builder().config_str(config);
+    let app = app.start_test_at(start).unwrap();
+    let gate = Gate::default();
+    let held = gate.clone();
+    let busy = Trigger::never().executor("one");
+    let busy = app.schedule("busy", busy, move || held.pass_blocking());
+    drop(busy.unwrap().run_now());
+    gate.await_arrivals(1);
+    let trigger = || Trigger::fixed_delay(HOUR).executor("one").cluster();
+    let first = app.schedule("job", trigger(), || {}).unwrap();
+    std::thread::scope(|scope| {
+        scope.spawn(|| app.advance_blocking(Duration::ZERO));
+        tests::eventually("the claim", || first.status().running == 1);
+        first.remove();
+    });
+    gate.open();
+    let second = app.schedule("job", trigger(), || {}).unwrap();
+    app.advance_blocking(MINUTE);
+    assert_eq!((first.status().runs, second.status().runs), (0, 1));
+}
