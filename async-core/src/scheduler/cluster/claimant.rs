@@ -34,6 +34,7 @@ pub(super) struct Wants {
 }
 
 #[derive(Debug)]
+#[allow(clippy::large_enum_variant, reason = "it is never kept")]
 pub(super) enum Step {
     /// Read the row, after this write if there is one.
     Ask(Option<Write>),

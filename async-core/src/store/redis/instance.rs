@@ -21,16 +21,16 @@ pub(super) struct Instance {
 impl Instance {
     /// A restart or a failover breaks the connection, so one look serves for as long as that lasts.
     pub(super) async fn behind(connection: &mut impl ConnectionLike) -> Result<Self, Fault> {
-        let info: Option<InfoDict> = permitted(connection, "INFO", &[]).await?;
-        let identity = |info: &InfoDict| info.get("run_id").zip(info.get("uptime_in_seconds"));
-        let Some(((run, uptime), info)) = info.as_ref().and_then(identity).zip(info) else {
+        let info = permitted(connection, "INFO", &[]).await?;
+        let info = info.unwrap_or_else(|| InfoDict::new(""));
+        let uptime: Option<i64> = info.get("uptime_in_seconds");
+        let Some((run, uptime)) = info.get::<String>("run_id").zip(uptime) else {
             crate::log::warn!(
                 "Redis does not answer INFO, so a tick that it forgets in a restart may run again; \
                  give its user `+info`"
             );
             return Ok(Self::default());
         };
-        let (run, uptime): (String, i64) = (run, uptime);
         let (seconds, micros): (i64, i64) = cmd("TIME").query_async(connection).await?;
         let now = seconds * 1_000_000 + micros;
         let field = |name| info.get::<String>(name).unwrap_or_default();
@@ -43,14 +43,9 @@ impl Instance {
                 trusted_since,
             });
         }
-        let settings: Option<HashMap<String, String>> =
-            permitted(connection, "CONFIG", &["GET", "*append*"]).await?;
-        let is = |key, value| {
-            settings
-                .as_ref()
-                .and_then(|it| it.get(key))
-                .is_some_and(|it| it == value)
-        };
+        let settings = permitted(connection, "CONFIG", &["GET", "*append*"]).await?;
+        let settings: HashMap<String, String> = settings.unwrap_or_default();
+        let is = |key, value| settings.get(key).is_some_and(|it| it == value);
         let is_synced = is("appendonly", "yes")
             && is("appendfsync", "always")
             && is("no-appendfsync-on-rewrite", "no");
