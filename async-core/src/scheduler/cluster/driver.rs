@@ -49,7 +49,7 @@ pub(super) async fn drive(cluster: Arc<Cluster>, mut server: Option<Box<dyn Serv
             is_outage = true;
             guarding(cluster, sleep((cluster.lease / 10).min(SECOND))).await;
         }
-        // The store in memory never makes this task wait, and signals share its thread.
+        // The store in memory never makes this task wait, and other tasks share its thread.
         tokio::task::yield_now().await;
     }
 }
