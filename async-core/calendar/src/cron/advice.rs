@@ -1,8 +1,8 @@
 //! What to tell someone whose expression does not have six fields. A form that is suggested parses,
 //! and fires when the original would have.
 
-use super::field::Field;
-use super::parse::{Fields, MACROS};
+use super::field::{DAY_OF_MONTH, DAY_OF_WEEK, Field};
+use super::wall::{Fields, MACROS};
 use crate::error::{TO_SWITCH_OFF, one_of};
 use crate::{Zone, words};
 
@@ -69,9 +69,7 @@ fn from_unix([minute, hour, day, month, weekday]: [&str; 5]) -> Option<String> {
     let is_disputed = day.starts_with('*') || weekday.starts_with('*');
     let days = if is_any(day) || is_any(weekday) {
         format!("{day} {month} {counted}")
-    } else if !is_disputed
-        && (is_full(Field::DayOfMonth, day) || is_full(Field::DayOfWeek, &counted))
-    {
+    } else if !is_disputed && (is_full(DAY_OF_MONTH, day) || is_full(DAY_OF_WEEK, &counted)) {
         format!("* {month} *")
     } else {
         let fix = "a crontab fires when either day field matches, but here both day fields must \
@@ -94,8 +92,8 @@ fn from_unix_weekday(item: &str) -> String {
         Some((first, step)) if !first.contains('-') => format!("{first}-6/{step}"),
         _ => numbered,
     };
-    match Field::DayOfWeek.parse(&unix) {
-        Ok(days) if Field::DayOfWeek.parse(&upper) != Ok(days) => unix,
+    match DAY_OF_WEEK.parse(&unix) {
+        Ok(days) if DAY_OF_WEEK.parse(&upper) != Ok(days) => unix,
         _ => item.to_owned(),
     }
 }

@@ -4,10 +4,7 @@
 //! zones differ in how they read a wall time at the very edge of a change. Offsets are under a day,
 //! and a zone is taken to change at most once in two days, as all of the IANA database's do.
 
-use super::parse::ChangeRule;
-use super::wall::{END, WallSchedule};
-
-const DAY: i64 = 86_400;
+use super::wall::{DAY, END, Fields};
 
 /// A zone's offset from UTC at an instant.
 type Offsets<'a> = &'a dyn Fn(i64) -> i64;
@@ -53,22 +50,17 @@ impl Change {
 }
 
 /// The first fire later than `now`.
-pub(super) fn next_fire(
-    schedule: &WallSchedule,
-    rule: ChangeRule,
-    offset_at: Offsets<'_>,
-    now: i64,
-) -> Option<i64> {
+pub(super) fn next_fire(fields: &Fields, offset_at: Offsets<'_>, now: i64) -> Option<i64> {
     if now >= END + DAY {
         return None;
     }
     let now = now.max(-DAY);
-    let ahead = next_by_wall(schedule, rule, offset_at, now);
-    if rule.repeats {
+    let ahead = next_by_wall(fields, offset_at, now);
+    if fields.repeats {
         // If the clock goes back first, wall times that are already past come again.
         let horizon = ahead.unwrap_or(i64::MAX).min(now + DAY);
         if let Some(change) = Change::between(offset_at, now, horizon)
-            && let Some(wall) = schedule.next(change.resumes() - 1)
+            && let Some(wall) = fields.next(change.resumes() - 1)
             && wall < change.leaves()
         {
             return Some(wall - change.after);
@@ -78,15 +70,10 @@ pub(super) fn next_fire(
 }
 
 /// The first fire of a wall time that is later than the one at `now`.
-fn next_by_wall(
-    schedule: &WallSchedule,
-    rule: ChangeRule,
-    offset_at: Offsets<'_>,
-    now: i64,
-) -> Option<i64> {
+fn next_by_wall(fields: &Fields, offset_at: Offsets<'_>, now: i64) -> Option<i64> {
     let mut past = now + offset_at(now);
     loop {
-        let wall = schedule.next(past)?;
+        let wall = fields.next(past)?;
         let Some(change) = Change::between(offset_at, wall - DAY, wall + DAY) else {
             return Some(wall - offset_at(wall));
         };
@@ -94,10 +81,10 @@ fn next_by_wall(
         match (wall < change.leaves(), wall >= change.resumes()) {
             (true, _) if first > now => return Some(first),
             // Repeated, and `now` is in the second pass.
-            (true, _) if !rule.repeats => past = change.leaves() - 1,
+            (true, _) if !fields.repeats => past = change.leaves() - 1,
             (true, _) | (false, true) => return Some(second),
             // Skipped.
-            (false, false) if rule.makes_up_gaps => return Some(change.at),
+            (false, false) if fields.makes_up_gaps => return Some(change.at),
             (false, false) => past = change.resumes() - 1,
         }
     }

@@ -1,20 +1,41 @@
 //! What every field has in common: values, names, lists, ranges and steps.
 
+use std::ops::RangeInclusive;
+
 use crate::error::quote;
 use crate::words;
 
 /// A set of a field's values: bit `n` stands for the value `n`.
 pub(super) type Values = u64;
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Field {
-    Second,
-    Minute,
-    Hour,
-    DayOfMonth,
-    Month,
-    DayOfWeek,
+#[derive(Clone, Copy)]
+pub(super) struct Field {
+    label: &'static str,
+    /// The first and last value of `*`.
+    bounds: (u32, u32),
+    /// The names of the values from 1 up.
+    names: &'static [&'static str],
+    /// What else it takes, for a message.
+    more: &'static str,
 }
+
+pub(super) const SECOND: Field = Field::numeric("seconds", 0, 59);
+pub(super) const MINUTE: Field = Field::numeric("minute", 0, 59);
+pub(super) const HOUR: Field = Field::numeric("hour", 0, 23);
+pub(super) const DAY_OF_MONTH: Field = Field {
+    more: r#", or a form such as "L", "L-3", "LW" or "15W""#,
+    ..Field::numeric("day-of-month", 1, 31)
+};
+pub(super) const MONTH: Field = Field {
+    names: &MONTHS,
+    more: " or JAN to DEC",
+    ..Field::numeric("month", 1, 12)
+};
+pub(super) const DAY_OF_WEEK: Field = Field {
+    names: &WEEKDAYS,
+    more: " (0 and 7 are Sunday) or MON to SUN",
+    ..Field::numeric("day-of-week", 1, 7)
+};
 
 const MONTHS: [&str; 12] = [
     "JANUARY",
@@ -44,68 +65,35 @@ const WEEKDAYS: [&str; 7] = [
 const DASHES: [char; 3] = ['–', '—', '−'];
 
 impl Field {
-    fn label(self) -> &'static str {
-        match self {
-            Self::Second => "seconds",
-            Self::Minute => "minute",
-            Self::Hour => "hour",
-            Self::DayOfMonth => "day-of-month",
-            Self::Month => "month",
-            Self::DayOfWeek => "day-of-week",
+    const fn numeric(label: &'static str, first: u32, last: u32) -> Self {
+        Self {
+            label,
+            bounds: (first, last),
+            names: &[],
+            more: "",
         }
     }
 
-    /// The first and last value of `*`.
-    fn bounds(self) -> (u32, u32) {
-        match self {
-            Self::Second | Self::Minute => (0, 59),
-            Self::Hour => (0, 23),
-            Self::DayOfMonth => (1, 31),
-            Self::Month => (1, 12),
-            Self::DayOfWeek => (1, 7),
-        }
-    }
-
-    /// The names of the values from 1 up.
-    fn names(self) -> &'static [&'static str] {
-        match self {
-            Self::Month => &MONTHS,
-            Self::DayOfWeek => &WEEKDAYS,
-            _ => &[],
-        }
+    /// Whether 0 is Sunday too.
+    fn is_weekly(self) -> bool {
+        self.names == WEEKDAYS
     }
 
     pub(super) fn all(self) -> Values {
-        let (first, last) = self.bounds();
+        let (first, last) = self.bounds;
         (2 << last) - (1 << first)
     }
 
-    /// Reads a field that has no `L`, `W` or `#`.
+    /// Reads a list in upper case that has no `L`, `W` or `#`.
     pub(super) fn parse(self, text: &str) -> Result<Values, String> {
-        self.parse_with(text, |_| Ok(false))
-    }
-
-    /// Reads a list in upper case. `special` sees each item first, and says whether it took it.
-    pub(super) fn parse_with(
-        self,
-        text: &str,
-        mut special: impl FnMut(&str) -> Result<bool, String>,
-    ) -> Result<Values, String> {
-        let mut values = 0;
-        for item in text.split(',') {
-            let read = match special(item) {
-                Ok(true) => Ok(0),
-                Ok(false) => self.item(item),
-                Err(cause) => Err(cause),
-            };
-            values |= read.map_err(|cause| self.blame(text, &cause))?;
-        }
-        Ok(values)
+        (text.split(','))
+            .try_fold(0, |values, item| Ok(values | self.item(item)?))
+            .map_err(|cause: String| self.blame(text, &cause))
     }
 
     /// Says which field `cause` is about, and shows its text unless `cause` opens with that.
-    fn blame(self, text: &str, cause: &str) -> String {
-        let (label, text) = (self.label(), quote(text));
+    pub(super) fn blame(self, text: &str, cause: &str) -> String {
+        let (label, text) = (self.label, quote(text));
         if cause.starts_with(&text) {
             format!("in the {label} field, {cause}")
         } else {
@@ -113,7 +101,7 @@ impl Field {
         }
     }
 
-    fn item(self, item: &str) -> Result<Values, String> {
+    pub(super) fn item(self, item: &str) -> Result<Values, String> {
         if item.is_empty() {
             return Err("a list item is empty; remove the extra comma".into());
         }
@@ -146,24 +134,15 @@ impl Field {
         };
         let (first, last) = match span.split_once('-') {
             Some((first, last)) if !first.is_empty() => self.range(first, last, step)?,
-            _ if span == "*" => self.bounds(),
-            _ => {
-                let first = self.value(span)?;
-                (
-                    first,
-                    if step.is_some() {
-                        self.bounds().1
-                    } else {
-                        first
-                    },
-                )
-            }
+            _ if span == "*" => self.bounds,
+            _ if step.is_some() => (self.value(span)?, self.bounds.1),
+            _ => self.value(span).map(|only| (only, only))?,
         };
         let values = (first..=last)
             .step_by(step.unwrap_or(1))
             .fold(0, |set, value| set | 1 << value);
         // Sunday is kept as 7 alone.
-        Ok(if self == Self::DayOfWeek {
+        Ok(if self.is_weekly() {
             (values | values << 7) & self.all()
         } else {
             values
@@ -176,13 +155,13 @@ impl Field {
         }
         let (first, last) = match (self.value(from)?, self.value(to)?) {
             // Sunday opens the week when it starts a range, but `SUN-SUN` is only Sunday.
-            (7, last @ ..7) if self == Self::DayOfWeek => (0, last),
+            (7, last @ ..7) if self.is_weekly() => (0, last),
             range => range,
         };
         if first <= last {
             return Ok((first, last));
         }
-        let (min, max) = self.bounds();
+        let (min, max) = self.bounds;
         let halves = [first..=max, min..=last]
             .into_iter()
             .filter(|half| !half.is_empty());
@@ -207,46 +186,26 @@ impl Field {
 
     /// Reads one number or name.
     pub(super) fn value(self, text: &str) -> Result<u32, String> {
-        let (min, max) = self.bounds();
-        let min = if self == Self::DayOfWeek { 0 } else { min };
-        let names = self.names();
-        let named = || {
-            (1..)
-                .zip(names)
-                .find(|&(_, &name)| text == name || text == &name[..3])
-        };
-        let value = number(text).or_else(|| named().map(|(value, _)| value));
-        value
-            .filter(|value| (min..=max).contains(value))
-            .ok_or_else(|| {
-                let more = match self {
-                    Self::DayOfMonth => r#", or a form such as "L", "L-3", "LW" or "15W""#,
-                    Self::Month => " or JAN to DEC",
-                    Self::DayOfWeek => " (0 and 7 are Sunday) or MON to SUN",
-                    _ => "",
-                };
-                let hint = words::hint(text, names.iter().flat_map(|&name| [&name[..3], name]));
-                format!(
-                    "{} is not allowed; use {min} to {max}{more}{hint}",
-                    quote(text)
-                )
-            })
+        let (min, max) = self.bounds;
+        let min = if self.is_weekly() { 0 } else { min };
+        let names = || self.names.iter().flat_map(|&name| [&name[..3], name]);
+        let named = || Some(names().position(|name| name == text)? as u32 / 2 + 1);
+        number(text, min..=max).or_else(named).ok_or_else(|| {
+            let (hint, text, more) = (words::hint(text, names()), quote(text), self.more);
+            format!("{text} is not allowed; use {min} to {max}{more}{hint}")
+        })
     }
 }
 
 fn parse_step(text: &str) -> Result<usize, String> {
-    match number(text) {
-        Some(step @ 1..) => Ok(step as usize),
-        _ => Err(format!(
-            r#"{} is not a step; use one whole number from 1 up, as in "*/5""#,
-            quote(text)
-        )),
-    }
+    let fix = r#"use one whole number from 1 up, as in "*/5""#;
+    let step = number(text, 1..=u32::MAX).map(|step| step as usize);
+    step.ok_or_else(|| format!("{} is not a step; {fix}", quote(text)))
 }
 
 /// Reads digits alone; `str::parse` would take a sign too.
-pub(super) fn number(text: &str) -> Option<u32> {
-    text.parse().ok().filter(|_| !text.starts_with('+'))
+pub(super) fn number(text: &str, range: RangeInclusive<u32>) -> Option<u32> {
+    (text.parse().ok()).filter(|number| range.contains(number) && !text.starts_with('+'))
 }
 
 /// The values in a set, from the least.

@@ -1,11 +1,10 @@
-//! Cron in three steps: [`parse`] reads the dialect, [`wall`] finds the next match on a calendar
-//! without zones, and [`changes`] turns that into an instant.
+//! Cron in two steps: [`wall`] reads the fields and finds their next match on a calendar without
+//! zones, and [`changes`] turns that into an instant.
 
 mod advice;
 mod changes;
 mod days;
 mod field;
-mod parse;
 mod wall;
 
 use std::fmt;
@@ -15,8 +14,7 @@ use std::sync::Arc;
 
 use chrono::{DateTime, Offset, TimeZone, Utc};
 
-use self::parse::{ChangeRule, Fields, MACROS};
-use self::wall::WallSchedule;
+use self::wall::{Fields, MACROS};
 use crate::error::is_blank;
 use crate::{ParseError, Zone};
 
@@ -51,21 +49,21 @@ use crate::{ParseError, Zone};
 /// assert_eq!(cron.next_after(&saturday), Utc.with_ymd_and_hms(2027, 1, 4, 9, 0, 0).single());
 /// # Ok::<(), async_calendar::ParseError>(())
 /// ```
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Cron(Arc<Parsed>);
 
+#[derive(PartialEq, Eq)]
 struct Parsed {
     /// The expression as written, with single spaces.
     text: Box<str>,
-    wall: WallSchedule,
-    rule: ChangeRule,
+    fields: Fields,
 }
 
 impl Cron {
     /// The first fire strictly later than `after`, by the clocks of `after`'s zone. That type brings
     /// its own rules; [`next_in`](Self::next_in) has those that jobs follow.
     ///
-    /// Fires fall on whole seconds in the years 1970 to 2100; past the last one this is `None`.
+    /// Fires fall on whole seconds in the years 1970 to 9999; past the last one this is `None`.
     pub fn next_after<Z: TimeZone>(&self, after: &DateTime<Z>) -> Option<DateTime<Z>> {
         let zone = after.timezone();
         let offset_at = |instant| {
@@ -74,16 +72,14 @@ impl Cron {
                 .naive_utc();
             i64::from(zone.offset_from_utc_datetime(&utc).fix().local_minus_utc())
         };
-        let Parsed { wall, rule, .. } = &*self.0;
-        let next = changes::next_fire(wall, *rule, &offset_at, after.timestamp())?;
+        let next = changes::next_fire(&self.0.fields, &offset_at, after.timestamp())?;
         Some(DateTime::from_timestamp_secs(next)?.with_timezone(&zone))
     }
 
     /// [`next_after`](Self::next_after), by the clocks of `zone`.
     pub fn next_in(&self, zone: Zone, after: DateTime<Utc>) -> Option<DateTime<Utc>> {
-        let Parsed { wall, rule, .. } = &*self.0;
         let offset_at = |instant| zone.offset_at(instant).into();
-        let next = changes::next_fire(wall, *rule, &offset_at, after.timestamp())?;
+        let next = changes::next_fire(&self.0.fields, &offset_at, after.timestamp())?;
         DateTime::from_timestamp_secs(next)
     }
 }
@@ -108,11 +104,8 @@ fn expression(text: &str) -> Result<Parsed, String> {
         .find(|(name, _)| name.eq_ignore_ascii_case(&text));
     let fields = Fields::parse(expanded.map_or(&text, |(_, fields)| fields))
         .ok_or_else(|| advice::for_wrong_count(&words))??;
-    Ok(Parsed {
-        text: text.into(),
-        wall: WallSchedule::new(&fields)?,
-        rule: fields.rule,
-    })
+    let text = text.into();
+    Ok(Parsed { text, fields })
 }
 
 impl fmt::Display for Cron {
@@ -126,14 +119,6 @@ impl fmt::Debug for Cron {
         f.debug_tuple("Cron").field(&self.0.text).finish()
     }
 }
-
-impl PartialEq for Cron {
-    fn eq(&self, other: &Self) -> bool {
-        self.0.text == other.0.text
-    }
-}
-
-impl Eq for Cron {}
 
 impl Hash for Cron {
     fn hash<H: Hasher>(&self, state: &mut H) {

@@ -4,8 +4,8 @@ use std::process::Command;
 
 use async_calendar::{Cron, Zone};
 use chrono::{
-    DateTime, Datelike, Local, NaiveDate, NaiveDateTime, NaiveTime, Offset, TimeDelta, TimeZone,
-    Timelike, Utc,
+    DateTime, Local, NaiveDate, NaiveDateTime, NaiveTime, Offset, TimeDelta, TimeZone, Timelike,
+    Utc,
 };
 use chrono_tz::{TZ_VARIANTS, Tz};
 use fastrand::Rng;
@@ -26,7 +26,6 @@ fn new_year(year: i32) -> DateTime<Utc> {
 fn search_days(model: &Model, after: NaiveDateTime) -> Option<NaiveDateTime> {
     let seconds = model.seconds();
     (after.date().iter_days())
-        .take_while(|date| date.year() <= 2100)
         .filter(|&date| model.has_date(date))
         .flat_map(|date| {
             (0..1440).map(move |minutes| date.and_time(NaiveTime::MIN) + MINUTE * minutes)
@@ -65,7 +64,7 @@ fn random_expressions_fire_when_a_search_says() {
             cron.next_after(&new_year(2001)).is_some(),
             "{text} never fires"
         );
-        for first_year in [1970, 2020, 2098] {
+        for first_year in [1970, 2020, 2098, 2398] {
             let start = new_year(first_year).timestamp();
             let mut after =
                 utc(rng.i64(start..start + 1100 * DAY)).with_nanosecond(rng.u32(..1_000_000_000));

@@ -60,7 +60,7 @@ fn days_are_chosen_month_by_month() {
         ("0 0 0 ? * fridayl,0#1", "270103 270129 270207"),
         ("0 0 0 13 * FRI", "270813 281013 290413"),
         ("0 0 0 29 february *", "280229 320229 360229"),
-        ("0 0 0 * 2 MON#5", "440229 720229"),
+        ("0 0 0 * 2 MON#5", "440229 720229 120229"),
         ("@Weekly", "270103 270110 270117"),
         ("@monthly", "270201 270301 270401"),
         ("@yearly", "280101 290101 300101"),
@@ -125,18 +125,18 @@ fn clock_changes_neither_lose_nor_double_a_run() {
 }
 
 #[test]
-fn the_search_ends_with_2100_on_the_wall() {
+fn the_search_ends_with_9999_on_the_wall() {
     for zone in ["UTC", "+14:00", "-12:00", "Europe/Berlin"] {
         for text in ["59 59 23 31 12 *", "59 59 23 L 12 *"] {
             assert_eq!(
-                fires(text, zone, "2099-06-01T00:00:00Z", 9, "%F"),
-                "2099-12-31 2100-12-31"
+                fires(text, zone, "9998-06-01T00:00:00Z", 9, "%F"),
+                "9998-12-31 9999-12-31"
             );
         }
     }
     assert_eq!(
-        fires("0 0 0 29 2 *", "UTC", "2095-01-01T00:00:00Z", 9, "%F"),
-        "2096-02-29"
+        fires("0 0 0 29 2 *", "UTC", "2095-01-01T00:00:00Z", 2, "%F"),
+        "2096-02-29 2104-02-29"
     );
     for zone in ["UTC", "+18:00", "-18:00", "Pacific/Apia", "local"] {
         let zone = zone.parse().unwrap();
