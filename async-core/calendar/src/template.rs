@@ -18,16 +18,7 @@ const MAX_DEPTH: usize = 8;
 /// # Ok::<(), async_calendar::ParseError>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Template(Vec<Part>);
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-enum Part {
-    Text(String),
-    Placeholder {
-        key: String,
-        default: Option<Template>,
-    },
-}
+pub struct Template(String);
 
 impl Template {
     /// Finds the placeholders in `text`.
@@ -40,13 +31,14 @@ impl Template {
         // Spaces around the text are kept: whether they matter is for its own parser to say.
         ParseError::parsing("text", text, |_| match text.contains("#{") {
             true => Err(NO_EXPRESSIONS.into()),
-            false => Self::take(&mut { text }, 0),
-        })
+            false => expand(&mut { text }, 0, &mut |_| None, &mut Vec::new()),
+        })?;
+        Ok(Self(text.to_owned()))
     }
 
     /// Whether the text has no placeholder.
     pub fn is_literal(&self) -> bool {
-        self.0.iter().all(|part| matches!(part, Part::Text(_)))
+        !self.0.contains("${")
     }
 
     /// The text when no key is set, or `None` if a placeholder has no default.
@@ -64,8 +56,8 @@ impl Template {
         &self,
         mut lookup: impl FnMut(&str) -> Option<String>,
     ) -> Result<String, ParseError> {
-        let (mut text, mut missing) = (String::new(), Vec::new());
-        self.write(&mut lookup, &mut text, &mut missing);
+        let mut missing = Vec::new();
+        let text = expand(&mut &*self.0, 0, &mut lookup, &mut missing).map_err(ParseError::new)?;
         let Some(first) = missing.first() else {
             return Ok(text);
         };
@@ -80,75 +72,54 @@ impl Template {
             quote(&format!("${{{first}:default}}")),
         )))
     }
+}
 
-    fn write<'a>(
-        &'a self,
-        lookup: &mut dyn FnMut(&str) -> Option<String>,
-        text: &mut String,
-        missing: &mut Vec<&'a str>,
-    ) {
-        for part in &self.0 {
-            match part {
-                Part::Text(literal) => text.push_str(literal),
-                Part::Placeholder { key, default } => match (lookup(key), default) {
-                    (Some(value), _) => text.push_str(&value),
-                    (None, Some(default)) => default.write(lookup, text, missing),
-                    (None, None) if missing.contains(&key.as_str()) => {}
-                    (None, None) => missing.push(key),
-                },
-            }
-        }
-    }
-
-    /// Consumes `rest` to its end or, inside a default, up to the closing brace.
-    fn take(rest: &mut &str, depth: usize) -> Result<Self, String> {
-        let mut parts = Vec::new();
-        loop {
-            let open = rest.find("${");
-            let close = rest.find('}').filter(|_| depth > 0);
-            let end = open.into_iter().chain(close).min().unwrap_or(rest.len());
-            if end > 0 {
-                parts.push(Part::Text(rest[..end].to_owned()));
-            }
-            *rest = &rest[end..];
-            match rest.strip_prefix("${") {
-                Some(inside) => *rest = inside,
-                None => return Ok(Self(parts)),
-            }
-            parts.push(Self::take_placeholder(rest, depth + 1)?);
-        }
-    }
-
-    /// Consumes what follows `${`, with the closing brace.
-    fn take_placeholder(rest: &mut &str, depth: usize) -> Result<Part, String> {
-        const FORM: &str = r#"write "${table.key}" or "${table.key:default}""#;
-        if depth > MAX_DEPTH {
+/// Consumes `rest` to its end or, inside a default, up to the closing brace. Gives that text filled
+/// in, and adds the keys that have neither a value nor a default to `missing`.
+fn expand<'a>(
+    rest: &mut &'a str,
+    depth: usize,
+    lookup: &mut dyn FnMut(&str) -> Option<String>,
+    missing: &mut Vec<&'a str>,
+) -> Result<String, String> {
+    const FORM: &str = r#"write "${table.key}" or "${table.key:default}""#;
+    let mut text = String::new();
+    loop {
+        let (open, close) = (rest.find("${"), rest.find('}').filter(|_| depth > 0));
+        let end = open.into_iter().chain(close).min().unwrap_or(rest.len());
+        text += &rest[..end];
+        *rest = &rest[end..];
+        let Some(inside) = rest.strip_prefix("${") else {
+            return Ok(text);
+        };
+        if depth == MAX_DEPTH {
             return Err(format!(
                 "placeholders are nested more than {MAX_DEPTH} deep; use fewer"
             ));
         }
-        let (key, after_key) = rest.split_at(rest.find([':', '}']).unwrap_or(rest.len()));
-        *rest = after_key;
-        let default = match rest.strip_prefix(':') {
-            Some(default) => {
-                *rest = default;
-                Some(Self::take(rest, depth)?)
+        let (key, after_key) = inside.split_at(inside.find([':', '}']).unwrap_or(inside.len()));
+        let key = key.trim_matches(is_blank);
+        *rest = after_key.strip_prefix(':').unwrap_or(after_key);
+        match lookup(key) {
+            Some(value) => {
+                // The default is only skipped.
+                expand(rest, depth + 1, &mut |_| None, &mut Vec::new())?;
+                text += &value;
             }
-            None => None,
-        };
+            None if after_key.starts_with(':') => {
+                text += &expand(rest, depth + 1, lookup, missing)?
+            }
+            None if missing.contains(&key) => {}
+            None => missing.push(key),
+        }
         *rest = rest
             .strip_prefix('}')
             .ok_or_else(|| format!(r#"a placeholder has no closing "}}"; {FORM}"#))?;
-        let key = key.trim_matches(is_blank);
         if key.starts_with("random.") && key.contains(['(', '[']) {
             return Err(NO_RANDOM.into());
         }
         if key.split('.').any(str::is_empty) || key.contains(['$', '{']) {
             return Err(format!("{} is not a placeholder's key; {FORM}", quote(key)));
         }
-        Ok(Part::Placeholder {
-            key: key.to_owned(),
-            default,
-        })
     }
 }
