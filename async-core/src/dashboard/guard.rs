@@ -17,13 +17,18 @@ pub(super) struct Token(String);
 
 impl Token {
     pub(super) fn new(text: String) -> Result<Self, TokenError> {
-        if !text.bytes().all(|byte| byte.is_ascii_graphic()) {
-            Err(TokenError(Flaw::Character))
-        } else if text.len() < SHORTEST_TOKEN {
-            Err(TokenError(Flaw::Length(text.len())))
-        } else {
-            Ok(Self(text))
-        }
+        let flaw = match text.len() {
+            _ if !text.bytes().all(|byte| byte.is_ascii_graphic()) => {
+                "a space, a line break or a character beyond ASCII, which a header cannot carry; \
+                 trim it if it was read from a file"
+            }
+            length @ ..SHORTEST_TOKEN => &format!(
+                "{length} characters, and needs at least {SHORTEST_TOKEN}; \
+                 make one with `openssl rand -hex 16`"
+            ),
+            _ => return Ok(Self(text)),
+        };
+        Err(TokenError(format!("the dashboard's token has {flaw}")))
     }
 
     fn is_in(&self, header: Option<&HeaderValue>) -> bool {
@@ -37,28 +42,11 @@ impl Token {
 
 /// A token that [`Dashboard::with_token`](super::Dashboard::with_token) refused.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct TokenError(Flaw);
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-enum Flaw {
-    Length(usize),
-    Character,
-}
+pub struct TokenError(String);
 
 impl fmt::Display for TokenError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("the dashboard's token has ")?;
-        match self.0 {
-            Flaw::Length(length) => write!(
-                f,
-                "{length} characters, and needs at least {SHORTEST_TOKEN}; \
-                 make one with `openssl rand -hex 16`"
-            ),
-            Flaw::Character => f.write_str(
-                "a space, a line break or a character beyond ASCII, which a header cannot carry; \
-                 trim it if it was read from a file",
-            ),
-        }
+        f.write_str(&self.0)
     }
 }
 
