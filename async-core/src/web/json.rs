@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
-use serde::ser::{Serialize, SerializeStruct, Serializer};
+use serde::Serialize;
 
 use super::view::NOSNIFF;
 use super::{Error, ErrorView};
@@ -23,30 +23,25 @@ pub(super) const JSON: &str = "application/json";
 /// );
 /// # Ok::<(), serde_json::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Success<T>(Envelope<'static, T>);
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Success<T> {
+    success: bool,
+    data: T,
+    msg: Cow<'static, str>,
+}
 
 impl<T> Success<T> {
     /// Wraps `data`.
     pub fn new(data: T) -> Self {
-        Self(Envelope {
-            success: true,
-            data,
-            msg: "ok".into(),
-        })
+        let (success, msg) = (true, "ok".into());
+        Self { success, data, msg }
     }
 
     /// Replaces the message.
     #[must_use]
     pub fn msg(mut self, msg: impl Into<Cow<'static, str>>) -> Self {
-        self.0.msg = msg.into();
+        self.msg = msg.into();
         self
-    }
-}
-
-impl<T: Serialize> Serialize for Success<T> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.0.serialize(serializer)
     }
 }
 
@@ -61,27 +56,7 @@ impl<T: Serialize> IntoResponse for Success<T> {
 }
 
 pub(super) fn default_json(view: &ErrorView) -> String {
-    let envelope = Envelope {
-        success: false,
-        data: (),
-        msg: view.message(),
-    };
+    let mut envelope = Success::new(()).msg(view.message().into_owned());
+    envelope.success = false;
     serde_json::to_string(&envelope).expect("a flag and a string are valid JSON")
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-struct Envelope<'a, T> {
-    success: bool,
-    data: T,
-    msg: Cow<'a, str>,
-}
-
-impl<T: Serialize> Serialize for Envelope<'_, T> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut fields = serializer.serialize_struct("Envelope", 3)?;
-        fields.serialize_field("success", &self.success)?;
-        fields.serialize_field("data", &self.data)?;
-        fields.serialize_field("msg", &self.msg)?;
-        fields.end()
-    }
 }
