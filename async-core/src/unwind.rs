@@ -18,7 +18,7 @@ pub(crate) fn contain(what: &str, code: impl FnOnce()) {
 }
 
 #[cold]
-fn message(payload: Box<dyn Any + Send>) -> String {
+pub(crate) fn message(payload: Box<dyn Any + Send>) -> String {
     let text = payload
         .downcast_ref::<&str>()
         .copied()

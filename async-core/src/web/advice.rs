@@ -2,16 +2,14 @@
 
 use std::sync::Arc;
 
-use axum::extract::OriginalUri;
 use axum::http::header::{CONTENT_SECURITY_POLICY, VARY};
-use axum::http::{Method, Request, Uri};
 use axum::response::Response;
 
-use super::accept::{self, Wishes};
 use super::error::Answer;
 use super::incident::Incident;
 use super::json::{JSON, default_json};
 use super::page::{HTML, POLICY, default_page};
+use super::request::{self, RequestHead};
 use super::{Error, ErrorView};
 use crate::log::one_line;
 
@@ -25,47 +23,26 @@ pub(super) struct Advice {
     pub(super) json: Option<Renderer>,
 }
 
-/// What an error's answer needs from the request, which the handler consumes.
-#[derive(Debug)]
-pub(super) struct Asked {
-    method: Method,
-    uri: Uri,
-    wishes: Wishes,
-}
-
-impl Asked {
-    pub(super) fn by<B>(request: &Request<B>) -> Self {
-        let original = request.extensions().get::<OriginalUri>();
-        Self {
-            method: request.method().clone(),
-            uri: original.map_or(request.uri(), |uri| &uri.0).clone(),
-            wishes: Wishes::of(request.headers()),
-        }
-    }
-
-    fn url(&self) -> String {
-        let url = self.uri.path_and_query();
-        url.map(ToString::to_string).unwrap_or_default()
-    }
-}
-
 impl Advice {
     #[cold]
-    pub(super) fn answer(&self, incident: &Incident, asked: &Asked, response: &mut Response) {
-        let answer = self
-            .mapped(incident)
-            .unwrap_or_else(|| incident.answer.clone());
+    pub(super) fn answer(&self, incident: &Incident, head: &RequestHead, response: &mut Response) {
+        let unmapped = &incident.view.answer;
+        let mut mappers = self.mappers.iter().filter(|_| !unmapped.is_public());
+        let mapped =
+            mappers.find_map(|map| guarded("an error mapper", || Ok(map(&incident.error)))?);
+        let answer = mapped.unwrap_or_else(|| unmapped.clone());
         // A status that the handler set itself, as in `(StatusCode::BAD_GATEWAY, error)`, stands.
         // The one in `(StatusCode::CREATED, result)` was meant for the value.
         let set = response.status();
-        let status = match set == incident.answer.status() || set.is_success() {
+        let status = match set == unmapped.status() || set.is_success() {
             true => answer.status(),
             false => set,
         };
-        let view = ErrorView::new(status, answer, incident.id, asked.url());
-        incident.log(&view, Some((&asked.method, asked.uri.path())));
+        let url = head.uri.path_and_query().map_or("", |url| url.as_str());
+        let view = ErrorView::new(status, answer, incident.id, url.to_owned());
+        incident.log(&view, Some((&head.method, head.uri.path())));
 
-        if asked.wishes.prefer_json() {
+        if head.prefers_json() {
             let json = render("the error JSON", self.json.as_ref(), &view);
             view.fill(response, JSON, json.unwrap_or_else(|| default_json(&view)));
         } else {
@@ -77,15 +54,7 @@ impl Advice {
             });
             view.fill(response, HTML, page);
         }
-        response.headers_mut().append(VARY, accept::VARY);
-    }
-
-    fn mapped(&self, incident: &Incident) -> Option<Answer> {
-        if incident.answer.is_public() {
-            return None;
-        }
-        let mut mappers = self.mappers.iter();
-        mappers.find_map(|map| guarded("an error mapper", || Ok(map(&incident.error)))?)
+        response.headers_mut().append(VARY, request::VARY);
     }
 }
 

@@ -159,12 +159,7 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let public = self.0.answer.as_ref().filter(|answer| answer.is_public());
         let public = public.map(|answer| answer.text().to_owned());
-        let cause = self
-            .0
-            .cause
-            .as_ref()
-            .map(Cause::outermost)
-            .map(causes::text);
+        let cause = self.0.cause.as_ref().map(|it| causes::text(it.outermost()));
         let parts: Vec<_> = public.into_iter().chain(cause).collect();
         f.write_str(&one_line(&parts.join(": ")))
     }

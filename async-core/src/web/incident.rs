@@ -11,29 +11,20 @@ use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use tracing::{Level, Span};
 
-use super::error::Answer;
 use super::{Error, ErrorView};
 use crate::TaskError;
 use crate::log::one_line;
 
 pub(super) struct Incident {
     pub(super) error: Error,
-    pub(super) answer: Answer,
+    /// What the client is told if no layer answers better.
+    pub(super) view: ErrorView,
     pub(super) id: u64,
     span: Span,
     logged: AtomicBool,
 }
 
 impl Incident {
-    pub(super) fn claim(response: &mut Response) -> Option<Arc<Self>> {
-        response.extensions_mut().remove()
-    }
-
-    fn plain_view(&self) -> ErrorView {
-        let answer = self.answer.clone();
-        ErrorView::new(answer.status(), answer, self.id, String::new())
-    }
-
     /// `request` has no query, since those often hold secrets.
     pub(super) fn log(&self, view: &ErrorView, request: Option<(&Method, &str)>) {
         if self.logged.swap(true, Relaxed) {
@@ -65,25 +56,23 @@ impl Incident {
 
 impl Drop for Incident {
     fn drop(&mut self) {
-        if !*self.logged.get_mut() {
-            self.log(&self.plain_view(), None);
-        }
+        self.log(&self.view, None);
     }
 }
 
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
+        let (answer, id) = (self.answer(), fastrand::u64(..));
+        let view = ErrorView::new(answer.status(), answer, id, String::new());
+        let (mut response, text) = (Response::default(), view.message().into_owned());
+        view.fill(&mut response, "text/plain; charset=utf-8", text);
         let incident = Incident {
-            answer: self.answer(),
             error: self,
-            id: fastrand::u64(..),
+            view,
+            id,
             span: Span::current(),
             logged: AtomicBool::new(false),
         };
-        let view = incident.plain_view();
-        let mut response = Response::default();
-        let text = view.message().into_owned();
-        view.fill(&mut response, "text/plain; charset=utf-8", text);
         response.extensions_mut().insert(Arc::new(incident));
         response
     }

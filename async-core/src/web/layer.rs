@@ -15,9 +15,10 @@ use serde::Serialize;
 use tower::{Layer, Service};
 use tower_http::catch_panic::{self, CatchPanic};
 
-use super::advice::{Advice, Asked};
+use super::advice::Advice;
 use super::error::Answer;
 use super::incident::Incident;
+use super::request::RequestHead;
 use super::{Error, ErrorPage, ErrorView};
 
 /// Answers panics, [`TaskError`](crate::TaskError)s and [`Error`]s in one place: with a page for a
@@ -117,9 +118,7 @@ impl<S> Layer<S> for ErrorLayer {
 type AnswerPanic = fn(Box<dyn Any + Send>) -> Response;
 
 fn answer_panic(payload: Box<dyn Any + Send>) -> Response {
-    // Raised again only to be read and dropped as every other panic is; no panic hook runs.
-    let Err(message) =
-        crate::unwind::catch::<std::convert::Infallible>(|| std::panic::resume_unwind(payload));
+    let message = crate::unwind::message(payload);
     Error::from(format!("the handler panicked: {message}")).into_response()
 }
 
@@ -145,7 +144,7 @@ where
 
     fn call(&mut self, request: Request<In>) -> Self::Future {
         ResponseFuture {
-            asked: Asked::by(&request),
+            head: RequestHead::of(&request),
             inner: self.inner.call(request),
             layer: self.layer.clone(),
         }
@@ -157,7 +156,7 @@ pin_project_lite::pin_project! {
     pub struct ResponseFuture<F> {
         #[pin]
         inner: catch_panic::ResponseFuture<F, AnswerPanic>,
-        asked: Asked,
+        head: RequestHead,
         layer: ErrorLayer,
     }
 }
@@ -172,8 +171,8 @@ where
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         let this = self.project();
         let mut response = ready!(this.inner.poll(context))?.map(Body::new);
-        if let Some(incident) = Incident::claim(&mut response) {
-            this.layer.0.answer(&incident, this.asked, &mut response);
+        if let Some(incident) = response.extensions_mut().remove::<Arc<Incident>>() {
+            this.layer.0.answer(&incident, this.head, &mut response);
         }
         Poll::Ready(Ok(response))
     }

@@ -21,7 +21,6 @@
 //!     .layer(web::ErrorLayer::new());
 //! ```
 
-mod accept;
 mod advice;
 mod cause;
 mod completer;
@@ -32,6 +31,7 @@ mod json;
 mod layer;
 mod page;
 mod race;
+mod request;
 mod view;
 mod within;
 

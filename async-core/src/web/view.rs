@@ -32,7 +32,7 @@ const STALE: [HeaderName; 7] = [
 #[derive(Debug)]
 pub struct ErrorView {
     status: StatusCode,
-    answer: Answer,
+    pub(super) answer: Answer,
     id: Option<String>,
     url: String,
 }

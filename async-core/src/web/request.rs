@@ -1,34 +1,40 @@
-//! Whether a client wants a page or JSON.
+//! What an error's answer needs from the request, which the handler consumes.
 
 use std::cmp::{Ordering, Reverse};
 
+use axum::extract::OriginalUri;
 use axum::http::header::ACCEPT;
-use axum::http::{HeaderMap, HeaderName, HeaderValue};
+use axum::http::{HeaderName, HeaderValue, Method, Request, Uri};
 
 const REQUESTED_WITH: HeaderName = HeaderName::from_static("x-requested-with");
 const FETCH_DEST: HeaderName = HeaderName::from_static("sec-fetch-dest");
 
-/// The headers that decide, for `Vary`.
+/// The headers that decide between a page and JSON, for `Vary`.
 pub(super) const VARY: HeaderValue =
     HeaderValue::from_static("Accept, X-Requested-With, Sec-Fetch-Dest");
 
-/// A request's wishes. Taking them allocates nothing, and they are parsed only after an error.
+/// Taking it allocates nothing, and the headers are parsed only after an error.
 #[derive(Debug)]
-pub(super) struct Wishes {
+pub(super) struct RequestHead {
+    pub(super) method: Method,
+    pub(super) uri: Uri,
     is_xhr: bool,
     is_fetch: bool,
     accept: Option<HeaderValue>,
     more_accepts: Vec<HeaderValue>,
 }
 
-impl Wishes {
-    pub(super) fn of(headers: &HeaderMap) -> Self {
+impl RequestHead {
+    pub(super) fn of<B>(request: &Request<B>) -> Self {
+        let (headers, original) = (request.headers(), request.extensions().get::<OriginalUri>());
         let says = |name: HeaderName, text: &[u8]| {
             let value = headers.get(name);
             value.is_some_and(|value| value.as_bytes().eq_ignore_ascii_case(text))
         };
         let mut accepts = headers.get_all(ACCEPT).into_iter().cloned();
         Self {
+            method: request.method().clone(),
+            uri: original.map_or(request.uri(), |uri| &uri.0).clone(),
             is_xhr: says(REQUESTED_WITH, b"XMLHttpRequest"),
             is_fetch: says(FETCH_DEST, b"empty"),
             accept: accepts.next(),
@@ -36,9 +42,9 @@ impl Wishes {
         }
     }
 
-    pub(super) fn prefer_json(&self) -> bool {
-        let json = self.liking("application", |it| it == "json" || it.ends_with("+json"));
-        let html = self.liking("text", |it| it == "html");
+    pub(super) fn prefers_json(&self) -> bool {
+        let json = self.rank("application", |it| it == "json" || it.ends_with("+json"));
+        let html = self.rank("text", |it| it == "html");
         self.is_xhr
             || match json.cmp(&html) {
                 Ordering::Equal => self.is_fetch,
@@ -48,11 +54,7 @@ impl Wishes {
 
     /// The most specific range that matches sets the weight (RFC 9110, 12.5.1). Between equal
     /// weights, a type that is named beats one that a wildcard covers, and then the first wins.
-    fn liking(
-        &self,
-        kind: &str,
-        is_subtype: fn(&str) -> bool,
-    ) -> Option<(u16, u8, Reverse<usize>)> {
+    fn rank(&self, kind: &str, is_subtype: fn(&str) -> bool) -> Option<(u16, u8, Reverse<usize>)> {
         let values = self.accept.iter().chain(&self.more_accepts);
         let ranges = values.flat_map(|value| value.to_str().unwrap_or_default().split(','));
         let matches = ranges.enumerate().filter_map(|(place, range)| {
