@@ -28,7 +28,7 @@ impl Signals {
     pub(super) fn listen(&self, core: &Arc<Core>) -> io::Result<()> {
         let mut listener = self.listener.lock();
         // A drain that has begun may be past `finish`, and nothing would remove the listener.
-        if listener.is_none() && !self.state.borrow().is_stopping() {
+        if listener.is_none() && !self.state.borrow().is_stopping {
             let weak = Arc::downgrade(core);
             let receiver = move |signal| weak.upgrade().iter().for_each(|it| receive(it, signal));
             *listener = Some(Listener::new(core.executors.service(), receiver)?);
@@ -38,7 +38,7 @@ impl Signals {
 
     /// Leaves it to the program to begin the drain after the first signal, even an ignored one.
     pub(super) fn capture(&self, core: &Arc<Core>) {
-        self.state.send_modify(State::capture);
+        self.state.send_modify(|state| state.is_captured = true);
         match self.listen(core) {
             Ok(()) => self.listener.lock().iter_mut().for_each(Listener::capture),
             Err(error) => log::error!("signals cannot be captured: {error}"),
@@ -53,16 +53,16 @@ impl Signals {
 
     /// How many signals have come. A quick repeat is not counted.
     pub(super) fn received(&self) -> u32 {
-        self.state.borrow().count()
+        self.state.borrow().count
     }
 
     pub(super) fn stopping(&self) -> impl Future<Output = ()> + use<> {
-        self.when(State::is_stopping)
+        self.when(|state| state.is_stopping)
     }
 
     /// Resolves once `count` signals have come.
     pub(super) fn reach(&self, count: u32) -> impl Future<Output = ()> + use<> {
-        self.when(move |state| state.count() >= count)
+        self.when(move |state| state.count >= count)
     }
 
     fn when<F: Fn(&State) -> bool>(&self, condition: F) -> impl Future<Output = ()> + use<F> {
@@ -79,12 +79,12 @@ impl Signals {
         let listener = self.listener.lock().take();
         drop(listener);
         let state = *self.state.borrow();
-        let fatal = state.fatal().or(state.insistent().filter(|_| !is_awaited));
-        if fatal.is_some() || (state.count() > 1 && !is_awaited) {
+        let fatal = state.fatal.or(state.second.filter(|_| !is_awaited));
+        if fatal.is_some() || (state.count > 1 && !is_awaited) {
             error.inspect(|error| log::error!("{error}"));
         }
         let Some(number) = fatal else { return };
-        if state.fatal().is_none() {
+        if state.fatal.is_none() {
             log::error!(
                 "a second signal ends the process before it has called `shutdown()`, \
                  and abandons what it was waiting for, such as a server's requests"

@@ -11,13 +11,13 @@ const QUICK_REPEAT: Duration = Duration::from_millis(100);
 pub(super) struct Signal {
     pub(super) number: i32,
     pub(super) at: Instant,
-    pub(super) fate: Fate,
+    pub(super) effect: Effect,
 }
 
 /// What would become of a signal without the app.
 #[derive(Clone, Copy, PartialEq)]
 #[cfg_attr(windows, allow(dead_code))]
-pub(super) enum Fate {
+pub(super) enum Effect {
     /// The program has a handler of its own.
     Handled,
     /// It would end the process, but `stopping()` captures it.
@@ -37,32 +37,23 @@ pub(super) enum Response {
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct State {
-    is_captured: bool,
+    pub(super) is_captured: bool,
     /// Since the signal that stops the app, which is a moment before the app says so.
     stopping_since: Option<Instant>,
-    is_announced: bool,
-    count: u32,
+    /// Whether the app has said so.
+    pub(super) is_stopping: bool,
+    pub(super) count: u32,
     last_counted: Option<Instant>,
-    fatal: Option<i32>,
-    insistent: Option<i32>,
+    /// The signal that ends the process after the drain.
+    pub(super) fatal: Option<i32>,
+    /// A second signal, which ends the process unless the program awaits the drain.
+    pub(super) second: Option<i32>,
 }
 
 impl State {
-    pub(super) fn capture(&mut self) {
-        self.is_captured = true;
-    }
-
     pub(super) fn announce_stopping(&mut self) {
         self.stopping_since.get_or_insert_with(Instant::now);
-        self.is_announced = true;
-    }
-
-    pub(super) fn is_stopping(&self) -> bool {
-        self.is_announced
-    }
-
-    pub(super) fn count(&self) -> u32 {
-        self.count
+        self.is_stopping = true;
     }
 
     /// How long the last signal's repeat may still take to come.
@@ -71,27 +62,19 @@ impl State {
         self.last_counted.map(left).unwrap_or_default()
     }
 
-    /// The signal that ends the process after the drain.
-    pub(super) fn fatal(&self) -> Option<i32> {
-        self.fatal
-    }
-
-    /// A second signal, which ends the process unless the program awaits the drain.
-    pub(super) fn insistent(&self) -> Option<i32> {
-        self.insistent
-    }
-
-    pub(super) fn receive(&mut self, Signal { number, at, fate }: Signal) -> Response {
+    pub(super) fn receive(&mut self, Signal { number, at, effect }: Signal) -> Response {
         if self.stopping_since.is_none_or(|since| at < since) {
             // Any before this one went to the program's handler, and the program went on.
             (self.count, self.last_counted) = (1, Some(at));
         } else if self.last_counted.is_none_or(|last| at - last >= REPEAT) {
             (self.count, self.last_counted) = (self.count + 1, Some(at));
         }
-        match (fate, self.is_captured) {
-            (Fate::Handled, false) => return Response::Nothing,
-            (Fate::Fatal, _) | (Fate::Capturable, false) => _ = self.fatal.get_or_insert(number),
-            (Fate::Capturable, true) if self.count > 1 => self.insistent = Some(number),
+        match (effect, self.is_captured) {
+            (Effect::Handled, false) => return Response::Nothing,
+            (Effect::Fatal, _) | (Effect::Capturable, false) => {
+                _ = self.fatal.get_or_insert(number)
+            }
+            (Effect::Capturable, true) if self.count > 1 => self.second = Some(number),
             _ => {}
         }
         self.stopping_since.get_or_insert(at);
@@ -105,7 +88,7 @@ impl State {
 
 #[cfg(test)]
 mod tests {
-    use super::Fate::*;
+    use super::Effect::*;
     use super::Response::*;
     use super::*;
 
@@ -146,9 +129,9 @@ mod tests {
                 ..State::default()
             };
             let mut response = Nothing;
-            for &(millis, fate) in signals {
+            for &(millis, effect) in signals {
                 let (number, at) = (15, after(millis));
-                response = state.receive(Signal { number, at, fate });
+                response = state.receive(Signal { number, at, effect });
             }
             assert_eq!((response, state.count), expected, "case {case}");
         }

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use tokio::runtime::Handle;
 
-use super::state::{Fate, Signal};
+use super::state::{Effect, Signal};
 use crate::log;
 
 /// The exit code of a process that Ctrl-C has ended.
@@ -42,7 +42,7 @@ impl Listener {
                 receiver(Signal {
                     number: STATUS_CONTROL_C_EXIT,
                     at: Instant::now(),
-                    fate: Fate::Capturable,
+                    effect: Effect::Capturable,
                 });
             }
         });

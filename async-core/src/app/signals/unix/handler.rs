@@ -11,7 +11,7 @@
 //!   reads atomics and `OnceLock`s that were set before it was installed, calls only what POSIX
 //!   lists as async-signal-safe (`clock_gettime`, `getpid`, `raise`, `sigaction`, `write`), and
 //!   leaves `errno` as it was.
-//! - It writes to a descriptor only while it is counted in `WRITERS`, and [`Outlet::close`] keeps
+//! - It writes to a descriptor only while it is counted in `SENDING`, and [`Writer::close`] keeps
 //!   the socket open until nothing is.
 //! - A displaced handler is called as the kernel would call it: with the signature that its flags
 //!   declare, and under its own mask and flags.
@@ -30,7 +30,7 @@ use std::{mem, process, ptr, thread};
 use libc::{SA_RESTART, SA_SIGINFO, SIG_DFL, SIG_IGN, SIGHUP, SIGINT, SIGTERM};
 use libc::{sigaction as Action, sighandler_t, siginfo_t};
 
-use crate::app::signals::state::{Fate, Signal};
+use crate::app::signals::state::{Effect, Signal};
 
 type Handler = extern "C" fn(c_int, *mut siginfo_t, *mut c_void);
 
@@ -46,11 +46,11 @@ static LAYERS: [Handler; 6] = [
 /// The action that each layer displaced, for each of `SIGNALS`.
 static DISPLACED: [[OnceLock<Action>; 6]; 3] = [const { [const { OnceLock::new() }; 6] }; 3];
 
-/// The open [`Outlet`]'s socket.
+/// The open [`Writer`]'s socket.
 static SOCKET: AtomicI32 = AtomicI32::new(-1);
-/// The process that has the outlet open, or 0. A forked child has the handler, but no app.
+/// The process that has the writer open, or 0. A forked child has the handler, but no app.
 static OWNER: AtomicU32 = AtomicU32::new(0);
-static WRITERS: AtomicU32 = AtomicU32::new(0);
+static SENDING: AtomicU32 = AtomicU32::new(0);
 static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
 
 thread_local! {
@@ -59,9 +59,9 @@ thread_local! {
 }
 
 /// The socket that the handler writes to. There is one at a time.
-pub(super) struct Outlet(UnixStream);
+pub(super) struct Writer(UnixStream);
 
-impl Outlet {
+impl Writer {
     pub(super) fn open(socket: UnixStream) -> Self {
         LazyLock::force(&EPOCH);
         HAS_OPENED.set(true);
@@ -79,7 +79,7 @@ impl Outlet {
             }
         }
         OWNER.store(0, SeqCst);
-        while WRITERS.load(SeqCst) > 0 {
+        while SENDING.load(SeqCst) > 0 {
             thread::yield_now();
         }
         self.0
@@ -184,7 +184,7 @@ extern "C" fn handle<const LAYER: usize>(signal: c_int, info: *mut siginfo_t, da
 
 /// Gives whether an app listens.
 fn send(signal: c_int, is_handled: bool) -> bool {
-    WRITERS.fetch_add(1, SeqCst);
+    SENDING.fetch_add(1, SeqCst);
     let is_open = OWNER.load(SeqCst) == process::id();
     if is_open {
         let mut message = [signal as u8; 10];
@@ -194,11 +194,11 @@ fn send(signal: c_int, is_handled: bool) -> bool {
         // file. It does not block; if it is full, enough signals are waiting in it.
         unsafe { libc::write(SOCKET.load(SeqCst), message.as_ptr().cast(), message.len()) };
     }
-    WRITERS.fetch_sub(1, SeqCst);
+    SENDING.fetch_sub(1, SeqCst);
     is_open
 }
 
-/// Waits for what [`send`] writes. Fails once the outlet has closed.
+/// Waits for what [`send`] writes. Fails once the writer has closed.
 pub(super) fn read(mut socket: &UnixStream) -> io::Result<Signal> {
     let mut message = [0; 10];
     socket.read_exact(&mut message)?;
@@ -206,10 +206,10 @@ pub(super) fn read(mut socket: &UnixStream) -> io::Result<Signal> {
     Ok(Signal {
         number: number.into(),
         at: *EPOCH + Duration::from_nanos(u64::from_ne_bytes(nanos)),
-        fate: match (is_handled, number.into()) {
-            (1, _) => Fate::Handled,
-            (_, SIGHUP) => Fate::Fatal,
-            _ => Fate::Capturable,
+        effect: match (is_handled, number.into()) {
+            (1, _) => Effect::Handled,
+            (_, SIGHUP) => Effect::Fatal,
+            _ => Effect::Capturable,
         },
     })
 }

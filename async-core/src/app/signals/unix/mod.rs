@@ -15,7 +15,7 @@ pub(super) use handler::{end_process, hold_exit};
 
 use super::state::Signal;
 use crate::sync::Mutex;
-use handler::Outlet;
+use handler::Writer;
 
 type Receiver = Arc<dyn Fn(Signal) + Send + Sync>;
 
@@ -23,7 +23,7 @@ type Receiver = Arc<dyn Fn(Signal) + Send + Sync>;
 static RELAY: std::sync::Mutex<Option<Relay>> = std::sync::Mutex::new(None);
 
 struct Relay {
-    outlet: Outlet,
+    writer: Writer,
     receivers: Arc<Mutex<Vec<Receiver>>>,
     thread: JoinHandle<()>,
 }
@@ -47,7 +47,7 @@ impl Relay {
         let builder = thread::Builder::new().name("async-core-sig".into());
         Ok(Self {
             thread: builder.spawn(relay)?,
-            outlet: Outlet::open(writer),
+            writer: Writer::open(writer),
             receivers,
         })
     }
@@ -55,7 +55,7 @@ impl Relay {
     /// Returns once every signal that the handler took has been received.
     fn stop(self) {
         // Merely closing the socket would not do, as a forked child may hold a copy.
-        _ = self.outlet.close().shutdown(Shutdown::Write);
+        _ = self.writer.close().shutdown(Shutdown::Write);
         // A drain that is refused a thread of its own runs on this one.
         if self.thread.thread().id() != thread::current().id() {
             _ = self.thread.join();
