@@ -95,16 +95,18 @@ fn set(node: &mut Node, path: &[String], text: &str, place: &Place) -> Result<()
     let below = &node.place;
     match &mut node.value {
         Value::Table(table) => {
-            if let Some(child) = table.get_mut(key) {
-                return set(child, rest, text, place);
+            if table.spellings(key).next().is_none() {
+                // What the files lack is added empty, and then set like the rest.
+                let mut child = Node::scalar(Kind::Untyped, "", place);
+                if !rest.is_empty() {
+                    child.value = Value::Table(Table::default());
+                }
+                table.insert(key, child);
             }
-            if table.spellings(key).next().is_some() {
-                return Err(format!(
-                    "`{key}` could mean any of several keys that differ only in spelling; rename one"
-                ));
-            }
-            table.insert(key, fresh(rest, text, place));
-            Ok(())
+            let child = table.get_mut(key).ok_or_else(|| {
+                format!("`{key}` could mean any of several keys that differ only in spelling; rename one")
+            })?;
+            set(child, rest, text, place)
         }
         Value::Array(items) => match key.parse::<usize>() {
             Ok(index) if index < items.len() => set(&mut items[index], rest, text, place),
@@ -117,17 +119,6 @@ fn set(node: &mut Node, path: &[String], text: &str, place: &Place) -> Result<()
             "`{key}` cannot be set inside the single value from {below}"
         )),
     }
-}
-
-/// The tables along `path`, which the files do not have, and the value at its end.
-fn fresh(path: &[String], text: &str, place: &Place) -> Node {
-    let mut node = Node::scalar(Kind::Untyped, text, place);
-    for key in path.iter().rev() {
-        let mut table = Table::default();
-        table.insert(key, node.clone());
-        node.value = Value::Table(table);
-    }
-    node
 }
 
 fn replace(node: &mut Node, text: &str, place: &Place) -> Result<(), String> {
