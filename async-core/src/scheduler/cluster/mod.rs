@@ -20,7 +20,7 @@ mod timing;
 
 use std::mem;
 use std::ops::ControlFlow::{self, Break, Continue};
-use std::sync::{Arc, MutexGuard};
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::{Notify, oneshot, watch};
@@ -37,7 +37,7 @@ use super::spec::{Change, Setup};
 use super::tick::Tick;
 use crate::log;
 use crate::store::{Memory, Server};
-use crate::sync::Mutex;
+use crate::sync::{Mutex, MutexGuard};
 use crate::task::TaskErrorKind::{Cancelled, NotRunning, Rejected};
 use crate::task::{Ending, Observer, Outcome, TaskError, block_until};
 use crate::time::{Nanos, Now, nanos, to_date};

@@ -9,7 +9,7 @@ mod launch;
 pub(super) mod shape;
 mod state;
 
-use std::sync::{Arc, MutexGuard, Weak};
+use std::sync::{Arc, Weak};
 use std::{fmt, mem};
 
 pub use self::body::Body;
@@ -25,7 +25,7 @@ use super::status::JobStatus;
 use super::tick::Tick;
 use crate::executor::{CallRef, Executor, Executors};
 use crate::log::{self, Throttle};
-use crate::sync::Mutex;
+use crate::sync::{Mutex, MutexGuard};
 use crate::task::{Ending, Failure, TaskError, TaskErrorKind, TaskHandle};
 use crate::time::{Clock, Nanos, to_date};
 
