@@ -154,12 +154,16 @@ pub use async_macros::component;
 pub use async_macros::scheduled;
 pub use config::{Config, ConfigError, Problem, StartError};
 pub use executor::{
-    Executor, ExecutorConfig, ExecutorSettings, ExecutorStats, Growth, Percentiles,
-    ReconfigureError, RejectedCall, Rejection, RuntimeMode, is_cancelled, is_shutting_down,
+    Executor, ExecutorConfig, ExecutorSettings, ExecutorStats, Growth, Percentiles, RateLimit,
+    ReconfigureError, RejectedCall, Rejection, RuntimeMode, Submit, Task, TaskState, TaskStatus,
+    Tasks, attempt, is_cancelled, is_shutting_down, progress,
 };
 pub use inject::Inject;
 pub use scheduler::{
     Job, JobError, JobFn, JobOutput, JobStatus, ScheduleError, ScheduleErrorKind, Scheduler, Tick,
     Trigger,
 };
-pub use task::{Failure, FailureKind, OrTimeout, Outcome, TaskError, TaskErrorKind, TaskHandle};
+pub use task::{
+    Failure, FailureKind, OrTimeout, Outcome, Retry, RetryPolicy, TaskError, TaskErrorKind,
+    TaskHandle,
+};

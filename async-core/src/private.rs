@@ -13,7 +13,7 @@ pub use crate::inject::{Missing, Values};
 pub use crate::registry::{Registration, TaskFn};
 pub use crate::scheduler::generated as jobs;
 pub use crate::task::verdict::{self, Probe};
-pub use crate::task::{Args, Retry};
+pub use crate::task::{Args, MaybeOrdered, Ordered, always};
 
 /// Adds the fix to the compiler's error, as a warning, since a macro cannot add a note.
 #[deprecated = "`#[instrument]` is not imported; add `use tracing::instrument;`"]

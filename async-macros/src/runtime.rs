@@ -50,8 +50,8 @@ impl Runtime {
     }
 
     pub(crate) fn retry(&self, Retry { attempts, backoff }: Retry) -> TokenStream {
-        let (private, backoff) = (self.private(), duration(backoff));
-        quote!(#private::Retry::new(#attempts, #backoff))
+        let backoff = duration(backoff);
+        quote!(#self::RetryPolicy::new().attempts(#attempts).backoff(#backoff))
     }
 }
 

@@ -12,7 +12,8 @@ pub(crate) const NO_EXPRESSIONS: &str =
 pub struct ParseError(Box<str>);
 
 impl ParseError {
-    pub(crate) fn new(message: String) -> Self {
+    #[doc(hidden)]
+    pub fn new(message: String) -> Self {
         Self(message.into())
     }
 

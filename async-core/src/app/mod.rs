@@ -29,7 +29,7 @@ pub(crate) use {
     start::log_executor,
 };
 
-use crate::executor::{Executors, Stage};
+use crate::executor::{Executors, Stage, Task, Tasks};
 use crate::inject::Values;
 use crate::sync::Mutex;
 use crate::{Executor, Inject, Job, JobFn, ScheduleError, Scheduler, Trigger};
@@ -127,6 +127,16 @@ impl App {
     /// Every executor, by name.
     pub fn executors(&self) -> Vec<Executor> {
         self.core.executors.iter().cloned().collect()
+    }
+
+    /// The call that has `key`, which [`Submit::key`](crate::Submit::key) gave it.
+    pub fn task(&self, key: impl AsRef<str>) -> Task {
+        self.tasks().get(key)
+    }
+
+    /// A handle with [`task`](Self::task), to clone into a request handler or a job.
+    pub fn tasks(&self) -> Tasks {
+        self.core.executors.tasks()
     }
 
     /// The managed value of type `T`.

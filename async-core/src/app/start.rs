@@ -11,6 +11,7 @@ use super::signals::Signals;
 use super::{App, AppBuilder, Core, Jobs, near_miss};
 use crate::config::{Environment, Problem, Snapshot, Source};
 use crate::executor::{Executors, Service};
+use crate::registry::Binding;
 use crate::scheduler::{Plan, Scheduler, Timing};
 use crate::sync::Mutex;
 use crate::time::Clock;
@@ -90,12 +91,15 @@ impl AppBuilder {
         let values = Arc::new(values);
         let executors = Executors::new(
             pools.resolved,
-            &started.chosen,
             hooks,
             service.handle().clone(),
             Arc::clone(service.timer()),
             Arc::downgrade(&values),
         );
+        executors.bind(|task| Binding {
+            executor: started.chosen[task.executor()].clone(),
+            ..Binding::default()
+        });
         if mode == Mode::Process && !executors.serve_process() {
             let fix =
                 "shut that one down first; tests should use `start_test()`, which is not shared";

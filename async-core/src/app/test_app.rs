@@ -82,9 +82,10 @@ impl TestApp {
         }
     }
 
-    /// Waits until no call is queued or running, and every failure so far has been reported.
+    /// Waits until no call is unfinished but those that wait for a delay, and every failure so far has
+    /// been reported.
     pub async fn idle(&self) {
-        self.core.executors.idle().await;
+        self.core.executors.idle_but_for_delays().await;
     }
 
     /// As [`idle`](Self::idle), blocking this thread.

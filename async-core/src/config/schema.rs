@@ -27,6 +27,8 @@ pub(super) const EXECUTORS: Schema = Schema {
         "async_threads",
         "runtime",
         "rejection",
+        "rate_limit",
+        "queue_timeout",
         "wait_for_tasks_on_shutdown",
     ],
 };

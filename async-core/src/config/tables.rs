@@ -88,6 +88,8 @@ fn executor(mut table: Section<'_>) -> ExecutorConfig {
         async_threads: table.get("async_threads", count),
         runtime: table.get("runtime", parsed),
         rejection: table.get("rejection", policy),
+        rate_limit: table.get("rate_limit", parsed).map(Some),
+        queue_timeout: table.get("queue_timeout", duration).map(Some),
         wait_for_tasks_on_shutdown: table.get("wait_for_tasks_on_shutdown", flag),
     };
     // These keys are judged against each other, so a mistake in one would be reported twice.

@@ -1,42 +1,115 @@
 //! Where a call begins.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
-use super::scope;
+use super::scope::{self, Route};
 use crate::registry::TaskFn;
 use crate::sync::thread_local;
 use crate::task::verdict::Verdict;
 use crate::task::{
-    self, Args, Body, Call, Context, Function, Header, HostRef, Kind, State, TaskError, TaskHandle,
-    Unhosted,
+    self, Args, Body, Call, Context, Function, Header, HostRef, Kind, MaybeOrdered, Overrides,
+    RetryPolicy, State, Status, TaskError, TaskErrorKind, TaskHandle, Unhosted, take_held,
 };
 
+/// What a call that is held takes from its caller.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Capture {
+    /// The span and what decorators carry, as any call does.
+    Context,
+    /// A job's run is made on the timer, which runs no user code.
+    Nothing,
+}
+
+/// A call, its executor, and whether it was refused as it was made.
+type Made = (Arc<dyn Call>, HostRef, bool);
+
 thread_local! {
-    /// Whether the next call on this thread is left `New`, for whoever set this to submit.
-    pub(super) static CAPTURING: Cell<bool> = const { Cell::new(false) };
+    /// `Some` inside [`hold`].
+    static HOLDING: Cell<Option<Capture>> = const { Cell::new(None) };
+    static HELD: RefCell<Vec<Made>> = const { RefCell::new(Vec::new()) };
+}
+
+/// The calls that were held and may be still, in the order made. They are submitted plainly when
+/// this is dropped.
+pub(super) struct Held {
+    /// Where they begin in `HELD`, as holds may nest.
+    from: usize,
+    outer: Option<Capture>,
+}
+
+/// Runs `make`, and holds back the calls that it makes on this thread, until they are used.
+pub(super) fn hold<T>(capture: Capture, make: impl FnOnce() -> T) -> (T, Held) {
+    let held = Held {
+        from: HELD.with(|held| held.borrow().len()),
+        outer: HOLDING.with(|holding| holding.replace(Some(capture))),
+    };
+    let made = make();
+    HOLDING.with(|holding| holding.set(held.outer));
+    (made, held)
+}
+
+impl Held {
+    pub(super) fn was_refused(&self, call: &Arc<dyn Call>) -> bool {
+        HELD.with(|held| {
+            held.borrow()
+                .iter()
+                .any(|it| it.2 && Arc::ptr_eq(&it.0, call))
+        })
+    }
+
+    /// Gives each call that is still held to `submit`, in the order made.
+    pub(super) fn release(&mut self, mut submit: impl FnMut(Arc<dyn Call>, &HostRef)) {
+        // Submitting may run user code, which may hold calls of its own behind these.
+        HELD.with(|held| held.borrow_mut().get_mut(self.from..).map(<[_]>::reverse));
+        let next = |held: &RefCell<Vec<_>>| {
+            let mut held = held.borrow_mut();
+            (held.len() > self.from).then(|| held.pop())?
+        };
+        while let Some((call, host, _)) = HELD.with(next) {
+            if take_held(&*call) {
+                submit(call, &host);
+            }
+        }
+    }
+}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        HOLDING.with(|holding| holding.set(self.outer));
+        self.release(|call, host| host.submit(call));
+    }
 }
 
 /// Makes a call of an annotated function. Only this much is compiled for each.
 #[inline]
-pub(crate) fn call<B: Body<R>, R: Send + 'static, V: Verdict<R>>(
+pub(crate) fn call<B: Body<R>, R: Send + 'static, V: Verdict<R>, K: MaybeOrdered>(
     task: &'static TaskFn,
     args: Args,
     body: B,
+    key: K,
 ) -> TaskHandle<R> {
-    make::<B, R, V>(prepare_task(task, B::KIND, args), body)
+    make::<B, R, V, K>(prepare_task(task, B::KIND, args), body, key)
 }
 
 /// Makes a call on an executor that is given.
 pub(super) fn call_on<B: Body<R>, R: Send + 'static, V: Verdict<R>>(
     host: &HostRef,
     function: &'static Function,
+    retry: Option<RetryPolicy>,
     body: B,
 ) -> TaskHandle<R> {
-    make::<B, R, V>(
-        prepare(Arc::clone(host), function, B::KIND, Args::none()),
-        body,
-    )
+    let overrides = retry.map(|retry| Overrides {
+        timeout: None,
+        refusal: (retry.check(V::error_type()).err())
+            .map(|it| TaskError::new(TaskErrorKind::Rejected, it)),
+        retry: Some(retry),
+    });
+    let route = Route {
+        host: Arc::clone(host),
+        overrides: overrides.map(Arc::new),
+    };
+    make::<B, R, V, ()>(prepare(route, function, B::KIND, Args::none()), body, ())
 }
 
 struct Prepared {
@@ -46,42 +119,50 @@ struct Prepared {
 }
 
 #[inline(always)]
-fn make<B: Body<R>, R: Send + 'static, V: Verdict<R>>(
+fn make<B: Body<R>, R: Send + 'static, V: Verdict<R>, K: MaybeOrdered>(
     prepared: Prepared,
     body: B,
+    key: K,
 ) -> TaskHandle<R> {
-    let cell = task::Cell::<B, R, V>::new(prepared.header, body);
+    let cell = task::Cell::<B, R, V, K>::new(prepared.header, body, key);
     send(cell.clone(), &prepared.host, prepared.refusal);
     TaskHandle::new(cell, prepared.host)
 }
 
 fn prepare_task(task: &'static TaskFn, kind: Kind, args: Args) -> Prepared {
-    let unhosted = || {
-        Unhosted {
+    let unhosted = || Route {
+        host: Unhosted {
             name: task.executor(),
             timer: None,
         }
-        .into_ref()
+        .into_ref(),
+        overrides: None,
     };
-    let host = scope::host_of(task.binding()).unwrap_or_else(unhosted);
-    if !CAPTURING.try_with(Cell::take).unwrap_or_default() {
-        return prepare(host, &task.function, kind, args);
-    }
-    let header = Header::new(&task.function, kind, (State::New, 0), args, None);
-    Prepared {
-        header,
-        host,
-        refusal: None,
-    }
+    let route = scope::route_of(task.binding()).unwrap_or_else(unhosted);
+    prepare(route, &task.function, kind, args)
 }
 
 #[inline]
-fn prepare(host: HostRef, function: &'static Function, kind: Kind, args: Args) -> Prepared {
-    let (context, refusal) = match host.decoration() {
-        Ok(decoration) => (Context::capture(decoration), None),
-        Err(error) => (None, Some(error)),
+fn prepare(
+    Route { host, overrides }: Route,
+    function: &'static Function,
+    kind: Kind,
+    args: Args,
+) -> Prepared {
+    let holding = HOLDING.try_with(Cell::get).unwrap_or_default();
+    let mut refusal = overrides.as_ref().and_then(|it| it.refusal.clone());
+    let mut context = None;
+    if holding != Some(Capture::Nothing) {
+        match host.decoration() {
+            Ok(decoration) => context = Context::capture(decoration),
+            Err(error) => refusal = Some(error),
+        }
+    }
+    let status = match holding {
+        None => Status::new(kind).to(State::Queued, host.stamp()),
+        Some(_) => Status::new(kind).held(),
     };
-    let header = Header::new(function, kind, (State::Queued, host.stamp()), args, context);
+    let header = Header::new(function, status, args, context, overrides);
     Prepared {
         header,
         host,
@@ -90,9 +171,34 @@ fn prepare(host: HostRef, function: &'static Function, kind: Kind, args: Args) -
 }
 
 fn send(call: Arc<dyn Call>, host: &HostRef, refusal: Option<TaskError>) {
+    let is_held = call.header().status().is_held();
     if let Some(error) = refusal {
         call.abort(&***host, error, |_| true);
-    } else if call.header().state() != State::New {
-        host.submit(call);
+    } else if !is_held {
+        return host.submit(call);
     }
+    if is_held {
+        let is_refused = call.header().state().is_resolved();
+        HELD.with(|held| held.borrow_mut().push((call, Arc::clone(host), is_refused)));
+    }
+}
+
+/// A call that resolves to `error`, and is counted and reported by `host`.
+pub(super) fn refused<R: Send + 'static>(
+    host: &HostRef,
+    function: &'static Function,
+    error: TaskError,
+) -> TaskHandle<R> {
+    let prepared = Prepared {
+        header: Header::new(
+            function,
+            Status::new(Kind::Blocking),
+            Args::none(),
+            None,
+            None,
+        ),
+        host: Arc::clone(host),
+        refusal: Some(error),
+    };
+    make::<_, R, task::verdict::NeverFails, ()>(prepared, task::NoBody, ())
 }

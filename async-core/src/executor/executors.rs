@@ -1,42 +1,46 @@
 //! An app's executors, and the steps of a drain that concern them all.
 
 use std::collections::{BTreeMap, HashMap};
+use std::future::poll_fn;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use async_calendar::words::fold_name;
 use tokio::runtime::Handle;
 
-use super::gate::Gate;
+use super::gate::{Gate, drain, virtual_time};
 use super::handle::Executor;
 use super::hooks::Hooks;
+use super::keys::Tasks;
 use super::monitor;
 use super::observe::Unfinished;
 use super::pool::{LiveSettings, Pool};
-use super::scope::{self, App, Scope};
+use super::scope::{self, App, Route, Scope};
 use super::settings::{ExecutorConfig, ExecutorSettings, RuntimeMode};
 use super::shared::{Shared, Stage};
 use crate::inject::Values;
-use crate::registry;
-use crate::task::{Failure, Host, block_until};
-use crate::time::Timer;
+use crate::registry::{self, Binding, TaskFn};
+use crate::sync::Mutex;
+use crate::task::{Failure, HostRef, Overrides, TaskError, TaskErrorKind, block_until};
+use crate::time::{Countdown, Nanos, Timer};
+
+/// The index of a function's executor, and what else the app sets for it.
+type Bound = (usize, Option<Arc<Overrides>>);
 
 pub(crate) struct Executors {
     shared: Arc<Shared>,
     all: Vec<Executor>,
     /// Names match in any spelling, since a variable cannot write `my-pool`.
     by_folded_name: HashMap<String, usize>,
-    by_binding: Vec<usize>,
+    by_binding: Mutex<Vec<Option<Bound>>>,
     /// Weak, since a value may hold an executor.
     values: Weak<Values>,
 }
 
 impl Executors {
-    /// Makes the pools, and binds each registered function to the one that `chosen` gives for the
-    /// name in its attribute. Starts no thread.
+    /// Makes the pools. Starts no thread.
     pub(crate) fn new(
         pools: BTreeMap<String, (ExecutorConfig, ExecutorSettings)>,
-        chosen: &BTreeMap<&str, String>,
         hooks: Hooks,
         service: Handle,
         timer: Arc<Timer>,
@@ -46,8 +50,6 @@ impl Executors {
             let shared = Arc::new(Shared::new(hooks, service, timer, this.clone()));
             let by_folded_name: HashMap<_, _> =
                 pools.keys().map(|name| fold_name(name)).zip(0..).collect();
-            let index = |name| by_folded_name.get(&fold_name(chosen.get(name)?)).copied();
-            let by_binding = registry::bind().into_iter().map_while(index).collect();
             let executor = |(name, (config, settings)): (String, (_, ExecutorSettings))| {
                 let runtime = (Handle::try_current().ok())
                     .filter(|_| settings.runtime == RuntimeMode::Shared);
@@ -60,10 +62,43 @@ impl Executors {
                 all: pools.into_iter().map(executor).collect(),
                 shared,
                 by_folded_name,
-                by_binding,
+                by_binding: Mutex::default(),
                 values,
             }
         })
+    }
+
+    /// Says how each function runs, for the calls that are made from now on.
+    pub(crate) fn bind(&self, binding: impl Fn(&'static TaskFn) -> Binding) {
+        let bound = |Binding {
+                         executor,
+                         timeout,
+                         retry,
+                         refusal,
+                     }| {
+            let refusal = refusal.map(|reason| TaskError::new(TaskErrorKind::NotRunning, reason));
+            let is_special = timeout.is_some() || retry.is_some() || refusal.is_some();
+            let overrides = is_special.then(|| {
+                Arc::new(Overrides {
+                    timeout,
+                    retry,
+                    refusal,
+                })
+            });
+            Some((*self.by_folded_name.get(&fold_name(&executor))?, overrides))
+        };
+        let new = registry::in_binding_order()
+            .map(binding)
+            .map(bound)
+            .collect();
+        if !std::mem::replace(&mut *self.by_binding.lock(), new).is_empty() {
+            scope::forget_routes();
+        }
+    }
+
+    /// The calls that have keys.
+    pub(crate) fn tasks(&self) -> Tasks {
+        self.shared.keys.clone()
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<Executor> {
@@ -121,7 +156,7 @@ impl Executors {
         // A caller that saw the stage before is counted by the time that it leaves the queue's lock.
         self.gates().for_each(|gate| drop(gate.pool().queue.lock()));
         if is_step && stage == Stage::Draining {
-            self.gates().for_each(Gate::begin_drain);
+            self.gates().for_each(drain::begin);
         }
     }
 
@@ -135,17 +170,56 @@ impl Executors {
 
     /// Resolves once no call is unfinished, and every report has been made.
     pub(crate) async fn idle(&self) {
-        self.shared.maybe_idle.until(|| self.is_idle()).await;
+        self.shared.maybe_idle.until(|| self.is_idle(true)).await;
     }
 
-    fn is_idle(&self) -> bool {
+    /// As [`idle`](Self::idle), leaving out the calls that wait for a delay.
+    pub(crate) async fn idle_but_for_delays(&self) {
+        self.shared.maybe_idle.until(|| self.is_idle(false)).await;
+    }
+
+    /// How long until a pending call is due on the virtual clock; not positive if one is.
+    pub(crate) fn due_in(&self) -> Option<Nanos> {
+        self.gates().filter_map(virtual_time::due_in).min()
+    }
+
+    /// Moves on the call that has been due for longest on the virtual clock, and waits for its attempt.
+    pub(crate) async fn attempt_next_due(&self) {
+        let due = self
+            .gates()
+            .filter_map(|gate| Some((virtual_time::due_in(gate)?, gate)));
+        let gate = due.min_by_key(|&(left, _)| left).map(|(_, gate)| gate);
+        if let Some(ended) = gate.and_then(virtual_time::end_next_wait) {
+            _ = ended.await;
+        }
+    }
+
+    /// Waits for the attempts that a backoff may follow. Gives `false` if they outlast `limit`.
+    pub(crate) async fn await_attempts(&self, limit: Duration) -> bool {
+        let limit = Countdown::new(limit);
+        while self.gates().any(virtual_time::may_back_off) && !limit.left().is_zero() {
+            // Announcing the end of each attempt would cost every app.
+            let mut pause = Countdown::new(Duration::from_micros(100));
+            poll_fn(|context| pause.poll(self.timer(), context.waker())).await;
+        }
+        !limit.left().is_zero()
+    }
+
+    /// A signal has come, so a drain no longer waits for long backoffs.
+    pub(crate) fn note_signal(&self) {
+        self.shared.note_signal();
+        self.gates().for_each(drain::cancel_distant);
+    }
+
+    fn is_idle(&self, with_delayed: bool) -> bool {
         let begun = || {
             let admitted = self.gates().map(|gate| gate.pool().in_flight.admitted());
             admitted.sum::<u64>() + self.shared.times_busy()
         };
         loop {
             let before = begun();
-            if self.shared.is_busy() || !self.gates().all(Gate::is_idle) {
+            if self.shared.is_busy() || !self.gates().all(|gate| drain::is_idle(gate, with_delayed))
+            {
                 return false;
             }
             // Otherwise a task may have called a pool that had been checked, and then ended.
@@ -165,7 +239,7 @@ impl Executors {
     /// What a drain is waiting for.
     pub(crate) fn unfinished(&self) -> Vec<Unfinished> {
         self.gates()
-            .map(Gate::unfinished)
+            .map(drain::unfinished)
             .filter(Unfinished::is_any)
             .collect()
     }
@@ -174,7 +248,7 @@ impl Executors {
     /// A call that a worker had in hand shows only a moment later, when this is called again.
     pub(crate) fn close(&self) -> Vec<Unfinished> {
         if self.shared.advance(Stage::Closed) {
-            self.gates().for_each(Gate::close);
+            self.gates().for_each(drain::close);
         }
         let abandoned = self
             .gates()
@@ -206,8 +280,10 @@ impl App for Executors {
         self.shared.id
     }
 
-    fn host(&self, binding: usize) -> Option<Arc<dyn Host>> {
-        Some(self.all[*self.by_binding.get(binding)?].gate.clone())
+    fn route(&self, binding: usize) -> Option<Route> {
+        let (index, overrides) = self.by_binding.lock().get(binding)?.clone()?;
+        let host: HostRef = Arc::new(self.all[index].gate.clone());
+        Some(Route { host, overrides })
     }
 
     fn values(&self) -> Option<Arc<Values>> {
@@ -223,6 +299,6 @@ impl App for Executors {
     }
 
     fn has_timely_calls(&self) -> bool {
-        self.gates().any(Gate::has_timely_calls)
+        self.gates().any(drain::has_timely_calls)
     }
 }

@@ -11,7 +11,8 @@ use super::run::{CallRef, NewCall, RunOptions};
 use super::settings::{ExecutorConfig, ExecutorSettings, SettingError};
 use crate::task::verdict::{ByDisplay, MaybeReceived, Verdict};
 use crate::task::{
-    Async, Blocking, Function, Host, HostRef, LARGEST_INLINE, Once, Promise, TaskHandle, block_on,
+    Async, Blocking, Function, Host, HostRef, LARGEST_INLINE, Once, Promise, Repeated, RetryPolicy,
+    TaskHandle, always, block_on,
 };
 
 static SPAWN: Function = Function::new(|| "Executor::spawn::");
@@ -60,7 +61,7 @@ impl Executor {
         &self,
         work: impl FnOnce() -> R + Send + 'static,
     ) -> TaskHandle<R> {
-        call_on::<_, _, MaybeReceived>(&self.host, &SPAWN_BLOCKING, Blocking(Once(work)))
+        call_on::<_, _, MaybeReceived>(&self.host, &SPAWN_BLOCKING, None, Blocking(Once(work)))
     }
 
     /// As [`spawn`](Self::spawn), and an `Err` counts as a failure.
@@ -84,7 +85,45 @@ impl Executor {
         T: Send + 'static,
         E: fmt::Display + Send + 'static,
     {
-        call_on::<_, _, ByDisplay>(&self.host, &SPAWN_BLOCKING, Blocking(Once(work)))
+        call_on::<_, _, ByDisplay>(&self.host, &SPAWN_BLOCKING, None, Blocking(Once(work)))
+    }
+
+    /// As [`try_spawn`](Self::try_spawn), and calls `attempt` again as `policy` says. If the policy
+    /// cannot work, the handle resolves to `Rejected`, with the reason.
+    pub fn try_spawn_with<T, E, F>(
+        &self,
+        policy: RetryPolicy,
+        attempt: impl FnMut() -> F + Send + 'static,
+    ) -> TaskHandle<Result<T, E>>
+    where
+        F: Future<Output = Result<T, E>> + Send + 'static,
+        T: Send + 'static,
+        E: fmt::Display + Send + 'static,
+    {
+        call_on::<_, _, ByDisplay>(
+            &self.host,
+            &SPAWN,
+            Some(policy),
+            Async(Repeated(attempt, always)),
+        )
+    }
+
+    /// As [`try_spawn_with`](Self::try_spawn_with), on a pool thread.
+    pub fn try_spawn_blocking_with<T, E>(
+        &self,
+        policy: RetryPolicy,
+        attempt: impl FnMut() -> Result<T, E> + Send + 'static,
+    ) -> TaskHandle<Result<T, E>>
+    where
+        T: Send + 'static,
+        E: fmt::Display + Send + 'static,
+    {
+        call_on::<_, _, ByDisplay>(
+            &self.host,
+            &SPAWN_BLOCKING,
+            Some(policy),
+            Blocking(Repeated(attempt, always)),
+        )
     }
 
     fn spawn_as<F, V: Verdict<F::Output>>(
@@ -96,9 +135,9 @@ impl Executor {
     {
         if const { size_of::<F>() > LARGEST_INLINE } {
             let boxed = Box::pin(future());
-            call_on::<_, _, V>(&self.host, &SPAWN, Async(Once(|| boxed)))
+            call_on::<_, _, V>(&self.host, &SPAWN, None, Async(Once(|| boxed)))
         } else {
-            call_on::<_, _, V>(&self.host, &SPAWN, Async(Once(future)))
+            call_on::<_, _, V>(&self.host, &SPAWN, None, Async(Once(future)))
         }
     }
 
@@ -120,10 +159,16 @@ impl Executor {
     /// The executor's figures now. They stay readable after the app has shut down.
     pub fn stats(&self) -> ExecutorStats {
         let (workers, pool) = (&self.gate.workers, self.gate.pool());
+        let (queued, (for_time, for_turn)) = (self.gate.queued(), self.gate.pending());
+        let for_rate = if self.gate.waits_for_rate() {
+            queued
+        } else {
+            0
+        };
         ExecutorStats {
             running: workers.running(),
-            queued: workers.queued(),
-            pending: self.gate.pending(),
+            queued: queued - for_rate,
+            pending: for_time + for_turn + for_rate,
             threads: workers.threads.count(),
             async_threads: workers.runtime.threads(),
             ..pool.counters.stats(&pool.sampler)
@@ -166,7 +211,13 @@ impl Executor {
     fn change<E>(&self, decide: impl FnOnce(&Change) -> Result<Change, E>) -> Result<(), E> {
         let workers = &self.gate.workers;
         workers.pool.settings.change(decide)?;
+        workers
+            .pool
+            .rate
+            .set(workers.pool.settings.get().rate_limit);
         workers.wake_for_backlog();
+        workers.reconsider.announce();
+        workers.woken.announce();
         workers.pool.room.announce();
         workers.saturated.announce();
         workers.threads.reconsider();

@@ -4,38 +4,45 @@
 //! | Module | Job |
 //! |---|---|
 //! | `executors`, `monitor` | An app's executors; watching a busy one |
-//! | `handle`, `entry`, `run` | The ways to make a call |
+//! | `handle`, `submit`, `run`, `entry`, `current` | The ways to make a call, and what its task may ask |
 //! | `gate/` | Whether and when a call is queued |
 //! | `worker/` | Threads and async workers |
 //! | `pool/` | The queue and the slots |
 //! | `observe/` | Statistics and warnings |
-//! | `shared`, `scope`, `hooks`, `settings`, `service` | What an app's executors have in common |
+//! | `shared`, `scope`, `keys`, `hooks`, `settings`, `rate_limit`, `service` | What an app's executors have in common |
 
+mod current;
 mod entry;
 mod executors;
 mod gate;
 mod handle;
 mod hooks;
+mod keys;
 #[cfg(all(test, model))]
 mod model;
 mod monitor;
 mod observe;
 mod pool;
+mod rate_limit;
 mod run;
 mod scope;
 mod service;
 mod settings;
 mod shared;
+mod submit;
 mod worker;
 
+pub use current::{attempt, is_cancelled, progress};
 pub(crate) use entry::call;
 pub(crate) use executors::Executors;
 pub(crate) use gate::WhenFull;
 pub use handle::{Executor, ReconfigureError};
 pub(crate) use hooks::Hooks;
 pub use hooks::RejectedCall;
+pub use keys::{Task, TaskState, TaskStatus, Tasks};
 pub(crate) use observe::Unfinished;
 pub use observe::{ExecutorStats, Percentiles};
+pub use rate_limit::RateLimit;
 pub(crate) use run::{CallRef, NewCall, RunOptions};
 pub use scope::is_shutting_down;
 #[allow(unused_imports, reason = "for `#[inject]`")]
@@ -44,4 +51,4 @@ pub(crate) use service::Service;
 pub(crate) use settings::{DEFAULT, SCHEDULER, SettingError};
 pub use settings::{ExecutorConfig, ExecutorSettings, Growth, Rejection, RuntimeMode};
 pub(crate) use shared::Stage;
-pub use worker::is_cancelled;
+pub use submit::Submit;

@@ -34,7 +34,6 @@ fn check(config: ExecutorConfig, scenario: fn(&Arc<Executors>, &Executor)) {
         let entered = runtime.enter();
         let app = Executors::new(
             pools,
-            &BTreeMap::new(),
             Hooks::default(),
             runtime.handle().clone(),
             crate::time::Timer::new(crate::time::Clock::real()),

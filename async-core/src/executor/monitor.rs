@@ -1,9 +1,11 @@
-//! Watches a busy executor: warns of what an operator should know, and sizes an elastic pool.
+//! Watches a busy executor: warns of what an operator should know, sizes an elastic pool, and
+//! enforces `queue_timeout`.
 //! An idle executor has no timer running.
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 use tokio::time::sleep;
 
@@ -21,6 +23,7 @@ pub(super) fn start(gate: &Arc<Gate>) {
     let service = &gate.pool().shared.service;
     service.spawn(warn(Arc::clone(gate)));
     service.spawn(resize(Arc::clone(gate)));
+    service.spawn(expire(Arc::clone(gate)));
 }
 
 async fn warn(gate: Arc<Gate>) {
@@ -37,15 +40,16 @@ async fn warn(gate: Arc<Gate>) {
         pool.sampler.relax(CHECK_EVERY / 2);
         pool.queue.trim();
 
-        let (queued, capacity) = (workers.queued(), pool.limits().capacity);
-        if (queued as u64).saturating_mul(100).checked_div(capacity) >= Some(NEARLY_FULL_PERCENT) {
-            pool.warnings
-                .nearly_full(&pool.name, queued as u64, capacity);
+        let (queued, capacity) = (gate.queued(), pool.limits().capacity);
+        let placed = (queued + gate.pending().1) as u64;
+        if placed.saturating_mul(100).checked_div(capacity) >= Some(NEARLY_FULL_PERCENT) {
+            pool.warnings.nearly_full(&pool.name, placed, capacity);
         }
-        let is_still = queued > 0 && pool.in_flight.released() == ended;
+        let is_still = placed > 0 && pool.in_flight.released() == ended && pool.slots.taken() > 0;
         without_progress = if is_still { without_progress + 1 } else { 0 };
         if without_progress >= STUCK {
-            pool.warnings.stuck(without_progress, &calls(queued));
+            pool.warnings
+                .stuck(without_progress, &calls(placed as usize));
         }
         // A trivial task that has not run since the last check shows that no thread is free.
         if probe.as_ref().is_none_or(JoinHandle::is_finished) {
@@ -54,6 +58,42 @@ async fn warn(gate: Arc<Gate>) {
         } else {
             pool.warnings.blocked(&pool.name, &calls(0));
         }
+    }
+}
+
+/// Takes the calls that are past `queue_timeout` out of the queue.
+async fn expire(gate: Arc<Gate>) {
+    let (workers, pool) = (&gate.workers, gate.pool());
+    let timeout = || pool.settings.get().queue_timeout;
+    loop {
+        workers
+            .woken
+            .until(|| timeout().is_some() && !pool.is_idle())
+            .await;
+        let (limit, mut next) = (timeout().unwrap_or_default(), Duration::ZERO);
+        let mut expired = pool.queue.oldest_while(|call| {
+            let stamp = call.header().status().data();
+            next = pool.queued_for(stamp);
+            // A call that was queued before there was a timeout has no time.
+            next >= limit || stamp == 0
+        });
+        expired.retain(|call| pool.expiry(&**call).is_some());
+        if expired.is_empty() {
+            // The settings may change meanwhile.
+            sleep(limit.saturating_sub(next).min(CHECK_EVERY)).await;
+            continue;
+        }
+        let (gate, (done, is_done)) = (Arc::clone(&gate), oneshot::channel::<()>());
+        pool.shared.offload(move || {
+            for call in expired {
+                gate.pool()
+                    .expiry(&*call)
+                    .into_iter()
+                    .for_each(|it| gate.workers.withdraw(&*call, it));
+            }
+            drop(done);
+        });
+        _ = is_done.await;
     }
 }
 

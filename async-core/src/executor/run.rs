@@ -1,17 +1,17 @@
 //! A job's run: a call that is made first, and then submitted with options of its own.
 
-use std::cell::Cell;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tracing::Span;
 
-use super::entry::CAPTURING;
+use super::entry::{Capture, hold};
 use super::gate::{Gate, WhenFull};
 use crate::task::verdict::Verdict;
 use crate::task::{
-    self, Args, Async, Blocking, Body, Call, Context, Function, Header, Observer, Repeated, Retry,
-    Run, State, TaskError, TaskErrorKind, TaskHandle,
+    self, Args, Async, Blocking, Body, Call, Context, Function, Header, Host, Observed, Observer,
+    Repeated, RetryPolicy, Run, State, Status, TaskError, TaskErrorKind, TaskHandle, always,
+    take_held,
 };
 
 /// Stands for every job that is no `#[async_task]`. Each run brings its own name and settings.
@@ -27,7 +27,7 @@ impl NewCall {
         _: V,
         attempt: impl FnMut() -> R + Send + 'static,
     ) -> Self {
-        Self::of::<_, R, V>(Blocking(Repeated(attempt)))
+        Self::of::<_, R, V>(Blocking(Repeated(attempt, always)))
     }
 
     /// Each attempt calls `attempt` on the executor's runtime, and awaits what it gives.
@@ -38,27 +38,27 @@ impl NewCall {
     where
         Fut: Future<Output: Send + 'static> + Send + 'static,
     {
-        Self::of::<_, _, V>(Async(Repeated(attempt)))
+        Self::of::<_, _, V>(Async(Repeated(attempt, always)))
     }
 
     fn of<B: Body<R>, R: Send + 'static, V: Verdict<R>>(body: B) -> Self {
-        let header = Header::new(&JOB, B::KIND, (State::New, 0), Args::none(), None);
-        Self(task::Cell::<B, R, V>::new(header.detached(), body))
+        let status = Status::new(B::KIND).detached();
+        let header = Header::new(&JOB, status, Args::none(), None, None);
+        Self(task::Cell::<B, R, V>::new(header, body, ()))
     }
 
     /// The call of an `#[async_task]` that `make` makes. Fails if `make` panics, as the `Debug` of
     /// an argument may, or makes no call.
-    pub(crate) fn returned_by<R: 'static>(
-        make: impl FnOnce() -> TaskHandle<R>,
-    ) -> Result<Self, TaskError> {
-        CAPTURING.with(|capturing| capturing.set(true));
-        let made = crate::unwind::catch(make);
+    pub(crate) fn returned_by<R>(make: impl FnOnce() -> TaskHandle<R>) -> Result<Self, TaskError> {
         let failed = |cause| TaskError::new(TaskErrorKind::Panicked, cause);
-        match (CAPTURING.with(Cell::take), made) {
-            (_, Err(panic)) => Err(failed(panic)),
-            (true, Ok(_)) => Err(failed("it made no call".into())),
-            (false, Ok(handle)) => Ok(Self(handle.into_detached())),
-        }
+        let (handle, _others) =
+            crate::unwind::catch(|| hold(Capture::Nothing, make)).map_err(failed)?;
+        let call = handle
+            .parts()
+            .map(|(call, _)| call)
+            .filter(|call| take_held(&**call));
+        call.map(Self)
+            .ok_or_else(|| failed("it made no call".into()))
     }
 
     pub(super) fn submit(self, gate: &Arc<Gate>, options: RunOptions) -> CallRef {
@@ -67,11 +67,11 @@ impl NewCall {
             timeout: options.timeout,
             retry: options.retry,
             first_attempt: options.first_attempt,
-            observer: options.observer,
-            half_done: false.into(),
         };
         let context = (!options.span.is_none()).then(|| Context::of(options.span));
-        self.0.header().set_run(run, context);
+        self.0
+            .header()
+            .observe(Observed::new(options.observer, Some(run)), context);
         gate.admit(Arc::clone(&self.0), Some(options.when_full));
         CallRef {
             gate: Arc::clone(gate),
@@ -85,7 +85,7 @@ pub(crate) struct RunOptions {
     pub(crate) name: Arc<str>,
     /// In place of the function's, as is `retry`.
     pub(crate) timeout: Option<Duration>,
-    pub(crate) retry: Option<Retry>,
+    pub(crate) retry: Option<RetryPolicy>,
     /// 1, unless earlier attempts were made elsewhere.
     pub(crate) first_attempt: u32,
     pub(crate) span: Span,
@@ -103,7 +103,7 @@ pub(crate) struct CallRef {
 impl CallRef {
     /// Resolves the run to `error`, unless it has resolved. An `expected` error is not reported.
     pub(crate) fn cancel(&self, error: TaskError) {
-        self.gate.abort(&*self.call, error, |_| true);
+        self.gate.cancel(&*self.call, error);
     }
 
     /// As [`cancel`](Self::cancel), unless an attempt is running.

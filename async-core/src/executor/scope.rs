@@ -6,15 +6,22 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use crate::inject::Values;
 use crate::sync::thread_local;
-use crate::task::{Host, HostRef};
+use crate::task::{HostRef, Overrides};
+
+/// Where a function's calls go, and what is special about them.
+#[derive(Clone)]
+pub(super) struct Route {
+    pub(super) host: HostRef,
+    pub(super) overrides: Option<Arc<Overrides>>,
+}
 
 /// An app, as the threads that it serves see it.
 pub(super) trait App: Send + Sync {
     /// Never 0.
     fn id(&self) -> u64;
 
-    /// The executor of the functions with this binding.
-    fn host(&self, binding: usize) -> Option<Arc<dyn Host>>;
+    /// How the app runs the function with this binding.
+    fn route(&self, binding: usize) -> Option<Route>;
 
     fn values(&self) -> Option<Arc<Values>>;
 
@@ -30,18 +37,20 @@ pub(super) trait App: Send + Sync {
 static PROCESS: RwLock<Option<Arc<dyn App>>> = RwLock::new(None);
 /// The id of `PROCESS`, for calls to check their cache against without a lock.
 static PROCESS_ID: AtomicU64 = AtomicU64::new(0);
+static REBINDS: AtomicU64 = AtomicU64::new(0);
 
 thread_local! {
     static HERE: RefCell<Here> = const {
-        RefCell::new(Here { entered: Vec::new(), cached_app: 0, cached: Vec::new() })
+        RefCell::new(Here { entered: Vec::new(), cached_for: (0, 0), cached: Vec::new() })
     };
 }
 
 struct Here {
     entered: Vec<Entry>,
-    cached_app: u64,
+    /// An app, and the count of `REBINDS`.
+    cached_for: (u64, u64),
     /// By binding.
-    cached: Vec<Option<HostRef>>,
+    cached: Vec<Option<Route>>,
 }
 
 struct Entry {
@@ -90,33 +99,37 @@ pub(super) fn is_inside(app: u64) -> bool {
 }
 
 #[inline]
-pub(super) fn host_of(binding: usize) -> Option<HostRef> {
+pub(super) fn route_of(binding: usize) -> Option<Route> {
     let cached = HERE.try_with(|here| {
         let here = here.borrow();
         let app =
             (here.entered.last()).map_or_else(|| PROCESS_ID.load(Ordering::Acquire), |it| it.id);
-        here.cached
-            .get(binding)
-            .filter(|_| here.cached_app == app)?
-            .clone()
+        let is_fresh = here.cached_for == (app, REBINDS.load(Ordering::Acquire));
+        here.cached.get(binding).filter(|_| is_fresh)?.clone()
     });
     cached.ok().flatten().or_else(|| look_up(binding))
 }
 
 #[cold]
-fn look_up(binding: usize) -> Option<HostRef> {
-    let app = current()?;
-    let host = Arc::new(app.host(binding)?);
+fn look_up(binding: usize) -> Option<Route> {
+    let (app, rebinds) = (current()?, REBINDS.load(Ordering::Acquire));
+    let route = app.route(binding)?;
     // An old app's hooks may drop with the old cache, so that is dropped outside the borrow.
     let _old = HERE.try_with(|here| {
         let here = &mut *here.borrow_mut();
-        let is_stale = std::mem::replace(&mut here.cached_app, app.id()) != app.id();
+        let is_stale =
+            std::mem::replace(&mut here.cached_for, (app.id(), rebinds)) != (app.id(), rebinds);
         let old = is_stale.then(|| std::mem::take(&mut here.cached));
         here.cached.resize(here.cached.len().max(binding + 1), None);
-        here.cached[binding] = Some(Arc::clone(&host));
+        here.cached[binding] = Some(route.clone());
         old
     });
-    Some(host)
+    Some(route)
+}
+
+/// An app has bound its functions anew.
+pub(super) fn forget_routes() {
+    REBINDS.fetch_add(1, Ordering::Release);
 }
 
 /// Has `app` serve the whole process from now on, unless another does.

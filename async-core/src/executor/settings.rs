@@ -8,6 +8,8 @@ use std::time::Duration;
 
 use async_calendar::{ParseError, words};
 
+use super::rate_limit::RateLimit;
+
 /// The executor of a task that names none.
 pub(crate) const DEFAULT: &str = "default";
 /// The executor of a job that names none.
@@ -147,6 +149,10 @@ keys! {
     runtime: RuntimeMode = RuntimeMode,
     /// What a call gets when pool and queue are full.
     rejection: Rejection = Rejection,
+    /// The most attempts that start in any window of a length. Default: no limit.
+    rate_limit: Option<RateLimit> = RateLimit,
+    /// A call that has been queued this long resolves to `TimedOut`. Default: no limit.
+    queue_timeout: Option<Duration> = Duration,
     /// `false` cancels what is still queued at shutdown. Default: `true`.
     wait_for_tasks_on_shutdown: bool = bool,
 }
@@ -159,6 +165,10 @@ pub(crate) struct SettingError {
 }
 
 impl ExecutorSettings {
+    pub(super) fn is_paced(&self) -> bool {
+        self.rate_limit.is_some() || self.queue_timeout.is_some()
+    }
+
     /// The most threads that have a slot of their own.
     pub(super) fn most_threads(&self) -> usize {
         match self.growth {
@@ -207,6 +217,8 @@ impl ExecutorConfig {
             async_threads: self.async_threads.unwrap_or_else(|| usual_size.min(*CORES)),
             runtime: self.runtime.unwrap_or_default(),
             rejection: self.rejection.unwrap_or_default(),
+            rate_limit: self.rate_limit.flatten(),
+            queue_timeout: self.queue_timeout.flatten(),
             wait_for_tasks_on_shutdown: self.wait_for_tasks_on_shutdown.unwrap_or(true),
         };
         let errors = self.errors(&settings);
@@ -264,6 +276,13 @@ impl ExecutorConfig {
             refuse(
                 "stack_size",
                 format!("`stack_size` is {bytes} bytes; {fix}"),
+            );
+        }
+        if settings.queue_timeout == Some(Duration::ZERO) {
+            let fix = "leave it out for no limit, or set `queue_capacity = 0` for no queue";
+            refuse(
+                "queue_timeout",
+                format!("`queue_timeout` is 0, so nothing could start; {fix}"),
             );
         }
         if settings.thread_name_prefix.contains('\0') {

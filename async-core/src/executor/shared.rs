@@ -1,16 +1,17 @@
 //! What all executors of one app share: its hooks, its stage of life, its timer and spare threads.
 
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use tokio::runtime::Handle;
 
 use super::hooks::Hooks;
+use super::keys::Tasks;
 use super::scope::{App, Scope};
 use crate::sync::atomic::Ordering::SeqCst;
-use crate::sync::atomic::{AtomicU8, AtomicU64};
+use crate::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
 use crate::sync::{Event, wake_on_new_thread};
 use crate::task::{Failure, waker_fn};
-use crate::time::Timer;
+use crate::time::{Nanos, Timer, nanos};
 
 /// An app only ever moves down this list.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,7 +33,11 @@ pub(super) struct Shared {
     pub(super) service: Handle,
     pub(super) timer: Arc<Timer>,
     pub(super) app: Weak<dyn App>,
+    pub(super) keys: Tasks,
     stage: AtomicU8,
+    /// On the timer's clock.
+    drain_began: OnceLock<Nanos>,
+    is_signalled: AtomicBool,
     busy_begun: AtomicU64,
     busy_now: AtomicU64,
     /// Announced whenever the app may have become idle.
@@ -53,6 +58,9 @@ impl Shared {
             service,
             timer,
             app,
+            keys: Tasks::new(),
+            drain_began: OnceLock::new(),
+            is_signalled: AtomicBool::new(false),
             stage: AtomicU8::new(Stage::Running as u8),
             busy_begun: AtomicU64::new(0),
             busy_now: AtomicU64::new(0),
@@ -62,7 +70,22 @@ impl Shared {
 
     /// Gives whether that was a step forward.
     pub(super) fn advance(&self, stage: Stage) -> bool {
+        if stage == Stage::Draining {
+            self.drain_began.get_or_init(|| nanos(self.timer.elapsed()));
+        }
         self.stage.fetch_max(stage as u8, SeqCst) < stage as u8
+    }
+
+    pub(super) fn drain_began(&self) -> Option<Nanos> {
+        self.drain_began.get().copied()
+    }
+
+    pub(super) fn note_signal(&self) {
+        self.is_signalled.store(true, SeqCst);
+    }
+
+    pub(super) fn is_signalled(&self) -> bool {
+        self.is_signalled.load(SeqCst)
     }
 
     #[inline]

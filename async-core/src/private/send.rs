@@ -11,13 +11,13 @@ use crate::TaskHandle;
 use crate::executor::call;
 use crate::registry::TaskFn;
 use crate::task::verdict::Verdict;
-use crate::task::{Args, Async, Blocking, LARGEST_INLINE, Once, Repeated};
+use crate::task::{Args, Async, Blocking, LARGEST_INLINE, MaybeOrdered, Once, Repeated, Retry};
 
 macro_rules! submit {
-    ($name:ident, $closure:ident, $Fn:ident, $kind:ident -> $output:ident $(, $future:ident)?) => {
+    ($name:ident, $closure:ident $(($when:ident))?, $Fn:ident, $kind:ident -> $output:ident $(, $future:ident)?) => {
         /// Submits the body of an annotated function.
         #[inline]
-        pub fn $name<R, V, F $(, $future)?>(task: &'static TaskFn, _: V, args: Args, body: F) -> TaskHandle<R>
+        pub fn $name<R, V, F $(, $future)?>(task: &'static TaskFn, _: V, args: Args, body: F, key: impl MaybeOrdered $(, $when: impl Fn(&R) -> Retry + Send + 'static)?) -> TaskHandle<R>
         where
             R: Send + 'static, // a result crosses threads: write `Box<dyn Error + Send + Sync>`, or `Arc`
             V: Verdict<R>,
@@ -28,9 +28,9 @@ macro_rules! submit {
             )?
         {
             if const { size_of::<F>() > LARGEST_INLINE } {
-                call::<_, R, V>(task, args, $kind($closure(Box::new(body))))
+                call::<_, R, V, _>(task, args, $kind($closure(Box::new(body) $(, $when)?)), key)
             } else {
-                call::<_, R, V>(task, args, $kind($closure(body)))
+                call::<_, R, V, _>(task, args, $kind($closure(body $(, $when)?)), key)
             }
         }
     };
@@ -38,8 +38,8 @@ macro_rules! submit {
 
 submit!(call_blocking, Once, FnOnce, Blocking -> R);
 submit!(call_async, Once, FnOnce, Async -> Fut, Fut);
-submit!(retry_blocking, Repeated, FnMut, Blocking -> R);
-submit!(retry_async, Repeated, FnMut, Async -> Fut, Fut);
+submit!(retry_blocking, Repeated(when), FnMut, Blocking -> R);
+submit!(retry_async, Repeated(when), FnMut, Async -> Fut, Fut);
 
 /// Checks one run of an `async fn` job.
 #[inline]

@@ -1,11 +1,10 @@
 //! What `#[async_task]` declares, and the binding of each function to its executor at start-up.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
-use crate::task::{Function, Retry};
+use crate::task::{Function, RetryPolicy};
 
 /// An annotated function.
 #[derive(Debug)]
@@ -49,8 +48,9 @@ impl TaskFn {
 
     /// Adds retries.
     #[must_use]
-    pub const fn retry(mut self, retry: Retry) -> Self {
-        self.function.retry = Some(retry);
+    pub const fn retry(mut self, retry: RetryPolicy) -> Self {
+        // A `const fn` cannot drop the `None` that this replaces.
+        std::mem::forget(self.function.retry.replace(retry));
         self
     }
 
@@ -83,24 +83,32 @@ impl TaskFn {
         self.function.timeout
     }
 
-    pub(crate) fn retry_policy(&self) -> Option<Retry> {
-        self.function.retry
+    pub(crate) fn retry_policy(&self) -> Option<&RetryPolicy> {
+        self.function.retry.as_ref()
     }
 
-    /// The index of this function's executor in every app's table.
+    /// The index of this function in every app's table.
     #[inline]
     pub(crate) fn binding(&self) -> usize {
         self.binding.load(Relaxed)
     }
 }
 
-/// Binds every function, and gives the executors' names as the attributes write them, by binding.
-/// They are the same for every app.
-pub(crate) fn bind() -> Vec<&'static str> {
-    let names = Vec::from_iter(BTreeSet::from_iter(TaskFn::all().map(TaskFn::executor)));
-    for function in TaskFn::all() {
-        let index = names.partition_point(|&name| name < function.executor);
+/// How one app runs a function.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Binding {
+    pub(crate) executor: String,
+    /// In place of the attribute's, as is `retry`.
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) retry: Option<RetryPolicy>,
+    /// Why each call resolves to `NotRunning`, if it does.
+    pub(crate) refusal: Option<String>,
+}
+
+/// Every function, in the order of their bindings, which is the same for every app.
+pub(crate) fn in_binding_order() -> impl Iterator<Item = &'static TaskFn> {
+    TaskFn::all().enumerate().map(|(index, function)| {
         function.binding.store(index, Relaxed);
-    }
-    names
+        function
+    })
 }

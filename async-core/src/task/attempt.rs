@@ -1,14 +1,17 @@
 //! What surrounds one attempt: its timeout, its caller's context, and a net for panics.
 
+use std::any::Any;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use tokio::sync::oneshot;
 use tracing::span::Entered;
 
-use super::call::{Call, Host};
+use super::call::{Call, Expiry, Host};
 use super::context::Context;
 use super::error::{TaskError, TaskErrorKind};
 use super::header::Header;
+use super::retry::Retry;
 use super::state::Status;
 use crate::time::Alarm;
 use crate::unwind::{catch, contain};
@@ -19,10 +22,13 @@ pub(crate) struct Attempt<'a> {
     header: &'a Header,
     /// The status in the queue, unless the caller runs the call.
     queued: Option<Status>,
-    /// Counts from 1.
-    number: u32,
+    /// The attempts before this one.
+    earlier: u32,
     context: Option<Context>,
+    /// Of `timeout`, and of `attempt_timeout`.
     deadline: Option<Alarm>,
+    own_deadline: Option<Alarm>,
+    watcher: Option<oneshot::Sender<()>>,
     started: Option<(u64, Instant)>,
     error: Option<TaskError>,
 }
@@ -35,29 +41,59 @@ impl<'a> Attempt<'a> {
         admitted: bool,
     ) -> Self {
         let header = call.header();
-        let carried =
-            header.carried(|it| (it.context.take(), it.deadline.take(), it.failed_attempts));
-        let (context, deadline, failed) = carried.unwrap_or_default();
-        let time_out = || host.time_out(Arc::clone(call), header.timeout()?);
         let mut attempt = Self {
             host,
             call,
             header,
             queued: admitted.then_some(status),
-            number: failed + 1,
-            context,
-            deadline: deadline.map(|alarm| *alarm).or_else(time_out),
-            started: (status.data() != 0).then(|| (status.data(), Instant::now())),
+            earlier: 0,
+            context: None,
+            deadline: None,
+            own_deadline: None,
+            watcher: None,
+            started: (status.data() & 1 == 1).then(|| (status.data(), Instant::now())),
             error: None,
         };
+        header.carried(|carried| {
+            attempt.context = carried.context.take();
+            attempt.deadline = carried.deadline.take().map(|alarm| *alarm);
+            attempt.watcher = carried.watcher.take();
+            attempt.earlier = carried.failed_attempts;
+        });
         if let Some(run) = header.run() {
-            attempt.number = run.first_attempt.saturating_add(failed);
-            run.observer.started(attempt.number);
-            if failed == 0 {
+            if attempt.earlier == 0 {
                 attempt.decorate_here();
             }
+            attempt.earlier = attempt.earlier.saturating_add(run.first_attempt - 1);
+        }
+        if attempt.earlier > 0 {
+            call.update(&|status| Some(status.to(status.state(), attempt.earlier.into())));
+        }
+        attempt.set_deadlines();
+        if let Some(observed) = header.observed() {
+            observed.observer.started(attempt.number());
         }
         attempt
+    }
+
+    fn number(&self) -> u32 {
+        self.earlier.saturating_add(1)
+    }
+
+    #[inline]
+    fn set_deadlines(&mut self) {
+        let alarm = |after, action| self.host.alarm(after, Arc::clone(self.call), action);
+        if let Some(limit) = self.header.timeout().filter(|_| self.deadline.is_none()) {
+            self.deadline = alarm(limit, Expiry::TimeOut("it"));
+        }
+        if let Some(policy) = self.header.retry()
+            && let Some(limit) = policy.attempt_timeout
+        {
+            self.own_deadline = match self.number() < policy.attempts {
+                true => alarm(limit, Expiry::Interrupt(self.earlier)),
+                false => alarm(limit, Expiry::TimeOut("its last attempt")),
+            };
+        }
     }
 
     /// A run's caller is the timer, which runs no user code.
@@ -88,9 +124,45 @@ impl<'a> Attempt<'a> {
         self.error.is_none()
     }
 
-    /// The pause before the next attempt, if a failure of this one is followed by one.
-    pub(super) fn backoff(&self) -> Option<Duration> {
-        self.header.retry()?.backoff_after(self.number)
+    /// Whether the attempt ran past its `attempt_timeout`, which then is its error unless it panicked.
+    pub(super) fn has_expired(&mut self) -> bool {
+        let limit = self
+            .header
+            .retry()
+            .and_then(|policy| policy.attempt_timeout);
+        let limit = limit.filter(|_| self.header.status().is_interrupted() && self.error.is_none());
+        limit.is_some_and(|limit| {
+            self.error = Some(TaskError::timed_out(
+                &format!("attempt {}", self.number()),
+                limit,
+            ));
+            true
+        })
+    }
+
+    /// The pause before the next attempt, if `error` is followed by one. `when` is the attribute's.
+    pub(super) fn pause(
+        &self,
+        error: Option<&dyn Any>,
+        when: &dyn Fn() -> Retry,
+    ) -> Option<Duration> {
+        let policy = self
+            .header
+            .retry()
+            .filter(|it| self.number() < it.attempts)?;
+        let mut retry = Retry::No;
+        contain("the `when` of a retry", || {
+            retry = if policy.when.is_some() {
+                policy.decide(error)
+            } else {
+                when()
+            };
+        });
+        policy.pause_after(self.number(), retry)
+    }
+
+    pub(super) fn error_text(&self) -> Option<String> {
+        self.error.as_ref().map(TaskError::cause)
     }
 
     /// Ends the attempt with `error`, and has another made `after` this long. Gives `false`, and
@@ -101,8 +173,6 @@ impl<'a> Attempt<'a> {
         error: String,
         suspend: &mut dyn FnMut(u64) -> bool,
     ) -> bool {
-        let (task, number) = (&**self.header.name(), self.number);
-        tracing::debug!(target: "async_core", task, "attempt {number} failed: {error}");
         self.header.carry(|carried| {
             carried.context = self.context.take();
             carried.deadline = self.deadline.take().map(Box::new);
@@ -112,6 +182,9 @@ impl<'a> Attempt<'a> {
         let is_pending = self.host.retry(self.call, after, suspend);
         if is_pending {
             self.end();
+            self.header
+                .observed()
+                .inspect(|it| it.observer.backing_off(after));
         } else {
             self.header.carry(|carried| {
                 self.context = carried.context.take();
@@ -123,7 +196,7 @@ impl<'a> Attempt<'a> {
 
     /// Frees the call's place before its handle resolves, so that whoever waited finds room.
     pub(super) fn end(&mut self) {
-        self.deadline = None;
+        (self.deadline, self.own_deadline) = (None, None);
         if let Some(decoration) = self.context.as_mut().and_then(|it| it.decoration.take()) {
             contain("a decorator", || drop(decoration));
         }

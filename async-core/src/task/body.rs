@@ -8,25 +8,30 @@ use std::task::Poll;
 use super::attempt::Attempt;
 use super::call::{Call, Host, RunOn};
 use super::cell::{Body, Cell, drop_here};
-use super::handle::awaited;
-use super::state::{Kind, State};
+use super::order::MaybeOrdered;
+use super::retry::Retry;
+use super::state::Kind;
 use super::verdict::Verdict;
 
 /// A larger future or closure is boxed, since a debug build copies it on the stack at each move.
 pub(crate) const LARGEST_INLINE: usize = 4096;
 
-/// A closure that makes attempts.
-pub(crate) trait Closure: Sized + Send + 'static {
+/// A closure that makes attempts, each of which gives an `R` in the end.
+pub(crate) trait Closure<R>: Sized + Send + 'static {
     type Output;
 
     /// Gives itself back, if it can be called again.
     fn call(self, again: &mut Option<Self>) -> Self::Output;
+
+    fn when(&self, _value: &R) -> Retry {
+        Retry::No
+    }
 }
 
 /// It consumes its arguments.
 pub(crate) struct Once<F>(pub(crate) F);
 
-impl<F: FnOnce() -> T + Send + 'static, T> Closure for Once<F> {
+impl<F: FnOnce() -> T + Send + 'static, T, R> Closure<R> for Once<F> {
     type Output = T;
 
     #[inline(always)]
@@ -35,26 +40,43 @@ impl<F: FnOnce() -> T + Send + 'static, T> Closure for Once<F> {
     }
 }
 
-/// It clones its arguments for each attempt.
-pub(crate) struct Repeated<F>(pub(crate) F);
+/// It clones its arguments for each attempt. The second closure is the attribute's `when`.
+pub(crate) struct Repeated<F, W>(pub(crate) F, pub(crate) W);
 
-impl<F: FnMut() -> T + Send + 'static, T> Closure for Repeated<F> {
+impl<F, W, T, R> Closure<R> for Repeated<F, W>
+where
+    F: FnMut() -> T + Send + 'static,
+    W: Fn(&R) -> Retry + Send + 'static,
+{
     type Output = T;
 
     #[inline(always)]
     fn call(self, again: &mut Option<Self>) -> T {
         again.insert(self).0()
     }
+
+    fn when(&self, value: &R) -> Retry {
+        self.1(value)
+    }
+}
+
+/// The `when` of a `retry` that has none.
+pub fn always<R>(_value: &R) -> Retry {
+    Retry::Backoff
 }
 
 /// The body of a `fn`.
 pub(crate) struct Blocking<C>(pub(crate) C);
 
-impl<C: Closure<Output = R>, R: Send + 'static> Body<R> for Blocking<C> {
+impl<C: Closure<R, Output = R>, R: Send + 'static> Body<R> for Blocking<C> {
     const KIND: Kind = Kind::Blocking;
 
-    fn run<'a, V: Verdict<R>>(
-        cell: &'a Cell<Self, R, V>,
+    fn when(&self, value: &R) -> Retry {
+        self.0.when(value)
+    }
+
+    fn run<'a, V: Verdict<R>, K: MaybeOrdered>(
+        cell: &'a Cell<Self, R, V, K>,
         this: &'a Arc<dyn Call>,
         host: &'a dyn Host,
         on: RunOn<'a, '_>,
@@ -80,15 +102,22 @@ impl<C: Closure<Output = R>, R: Send + 'static> Body<R> for Blocking<C> {
 /// The body of an `async fn`.
 pub(crate) struct Async<C>(pub(crate) C);
 
-impl<C, R> Body<R> for Async<C>
-where
-    C: Closure<Output: Future<Output = R> + Send + 'static>,
-    R: Send + 'static,
+pub(crate) trait AsyncClosure<R>:
+    Closure<R, Output: Future<Output = R> + Send + 'static>
 {
+}
+
+impl<C: Closure<R, Output: Future<Output = R> + Send + 'static>, R> AsyncClosure<R> for C {}
+
+impl<C: AsyncClosure<R>, R: Send + 'static> Body<R> for Async<C> {
     const KIND: Kind = Kind::Async;
 
-    fn run<'a, V: Verdict<R>>(
-        cell: &'a Cell<Self, R, V>,
+    fn when(&self, value: &R) -> Retry {
+        self.0.when(value)
+    }
+
+    fn run<'a, V: Verdict<R>, K: MaybeOrdered>(
+        cell: &'a Cell<Self, R, V, K>,
         this: &'a Arc<dyn Call>,
         host: &'a dyn Host,
         on: RunOn<'a, '_>,
@@ -106,8 +135,15 @@ where
     }
 }
 
-async fn drive<'a, C: Closure, R: Send + 'static, V: Verdict<R>, F: Future<Output = R>>(
-    cell: &'a Cell<Async<C>, R, V>,
+async fn drive<
+    'a,
+    C: AsyncClosure<R>,
+    R: Send + 'static,
+    V: Verdict<R>,
+    K: MaybeOrdered,
+    F: Future<Output = R>,
+>(
+    cell: &'a Cell<Async<C>, R, V, K>,
     this: &'a Arc<dyn Call>,
     host: &'a dyn Host,
     make: impl Fn(C, &mut Option<C>) -> F,
@@ -131,7 +167,7 @@ async fn drive<'a, C: Closure, R: Send + 'static, V: Verdict<R>, F: Future<Outpu
             again,
             ..
         } = &mut finisher;
-        let alive = cell.header.state() == State::Running
+        let alive = !cell.header.status().is_cancelled()
             && attempt.step(&mut || {
                 if let Some((Async(closure), _)) = started.take() {
                     future.set(Some(make(closure, again)));
@@ -154,31 +190,42 @@ async fn drive<'a, C: Closure, R: Send + 'static, V: Verdict<R>, F: Future<Outpu
         }
     })
     .await;
-    let mut drop_body = || {
-        crate::unwind::contain("the `Drop` of a task's argument", || {
-            started = None;
-            future.set(None);
-        });
-    };
-    if cell.header.run().is_some() && cell.header.state() == State::Stopping {
-        Box::pin(awaited::abandon(drop_body)).await;
-    } else {
-        drop_body();
-    }
+    crate::unwind::contain("the `Drop` of a task's argument", || {
+        started = None;
+        future.set(None);
+    });
 }
 
 /// Finishes the attempt when dropped, so that the call resolves even if its runtime stops under it.
-struct Finisher<'a, C: Closure, R: Send + 'static, V: Verdict<R>> {
-    cell: &'a Cell<Async<C>, R, V>,
+struct Finisher<'a, C: AsyncClosure<R>, R: Send + 'static, V: Verdict<R>, K: MaybeOrdered> {
+    cell: &'a Cell<Async<C>, R, V, K>,
     attempt: Attempt<'a>,
     value: Option<R>,
     again: Option<C>,
 }
 
-impl<C: Closure, R: Send + 'static, V: Verdict<R>> Drop for Finisher<'_, C, R, V> {
+impl<C: AsyncClosure<R>, R: Send + 'static, V: Verdict<R>, K: MaybeOrdered> Drop
+    for Finisher<'_, C, R, V, K>
+{
     fn drop(&mut self) {
         let again = self.again.take().map(Async);
         self.cell
             .finish(&mut self.attempt, self.value.take(), again);
+    }
+}
+
+/// Stands in for the body of a call that is resolved from outside.
+pub(crate) struct NoBody;
+
+impl<R> Body<R> for NoBody {
+    const KIND: Kind = Kind::Blocking;
+
+    fn run<'a, V: Verdict<R>, K: MaybeOrdered>(
+        _: &'a Cell<Self, R, V, K>,
+        _: &'a Arc<dyn Call>,
+        _: &'a dyn Host,
+        _: RunOn<'a, '_>,
+    ) {
+        unreachable!("such a call is never queued");
     }
 }

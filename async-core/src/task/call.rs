@@ -11,11 +11,15 @@ use super::error::{Outcome, TaskError};
 use super::failure::Failure;
 use super::failure_log::FailureLog;
 use super::header::Header;
+use super::order::OrderKey;
 use super::state::{State, Status};
-use crate::time::{Alarm, Timer};
+use crate::time::{Alarm, Due, Timer};
 
 pub(crate) trait Call: Send + Sync {
     fn header(&self) -> &Header;
+
+    /// The value of its `ordered_by`.
+    fn order_key(&self) -> Option<&dyn OrderKey>;
 
     /// Makes an attempt, if the call is queued. `this` is the same call, for a timer to keep.
     fn run<'a>(&'a self, this: &'a Arc<dyn Call>, host: &'a dyn Host, on: RunOn<'a, '_>);
@@ -28,11 +32,11 @@ pub(crate) trait Call: Send + Sync {
     fn abort(&self, host: &dyn Host, error: TaskError, wanted: fn(State) -> bool)
     -> Option<Status>;
 
-    /// Has `waker` woken when the running call is aborted. Gives `false` if it has been already.
-    fn wake_on_abort(&self, waker: &Waker) -> bool;
+    /// Stops the attempt that comes after `earlier` ones, if it is running. The call goes on.
+    fn interrupt(&self, earlier: u32);
 
-    /// Has `waker` woken when a resolved call's body has ended. Gives `false` if it has already.
-    fn wake_on_end(&self, waker: &Waker) -> bool;
+    /// Has `waker` woken when the running attempt is cancelled. Gives `false` if it has been already.
+    fn wake_on_abort(&self, waker: &Waker) -> bool;
 
     /// Has whoever waits for the handle poll it again, and so lend the call a slot.
     fn wake_waiter(&self);
@@ -60,8 +64,29 @@ pub(crate) enum RunOn<'a, 'b> {
     Runtime(&'b mut ReusableBoxFuture<'a, ()>),
 }
 
+/// What [`Submit`](crate::Submit) adds to a call.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct SubmitOptions {
+    pub(crate) due: Option<Due>,
+    pub(crate) key: Option<Arc<str>>,
+}
+
+/// Gives a held call to whoever is first to submit it.
+pub(crate) fn take_held(call: &dyn Call) -> bool {
+    call.update(&|status| status.is_held().then(|| status.to(State::New, 0)))
+}
+
 /// Each calling thread has an outer `Arc` of its own, so that callers share no reference count.
 pub(crate) type HostRef = Arc<Arc<dyn Host>>;
+
+/// What the end of a time limit does.
+#[derive(Clone, Copy)]
+pub(crate) enum Expiry {
+    /// The call resolves to `TimedOut`, with a reason that starts with this.
+    TimeOut(&'static str),
+    /// As [`Call::interrupt`].
+    Interrupt(u32),
+}
 
 /// Held while a task waits for a call of its own executor.
 pub(crate) type Wait = Box<dyn Send + Sync>;
@@ -74,14 +99,23 @@ pub(crate) trait Host: Send + Sync {
 
     fn submit(&self, call: Arc<dyn Call>);
 
-    fn cancel(&self, call: &dyn Call, error: TaskError);
+    fn submit_with(&self, call: Arc<dyn Call>, _options: SubmitOptions) {
+        self.submit(call);
+    }
+
+    /// Resolves a call that has been submitted to `error`, if `wanted` accepts its state.
+    fn abort(&self, call: &dyn Call, error: TaskError, wanted: fn(State) -> bool) -> bool;
+
+    fn cancel(&self, call: &dyn Call, error: TaskError) -> bool {
+        self.abort(call, error, |_| true)
+    }
 
     fn report(&self, failure: Failure);
 
     /// Called once for each call, before its handle resolves.
     fn count(&self, _outcome: Outcome) {}
 
-    /// The time now, if a call that is queued now is to be timed, and else 0.
+    /// The data of a call that is queued now.
     fn stamp(&self) -> u64 {
         0
     }
@@ -91,6 +125,14 @@ pub(crate) trait Host: Send + Sync {
 
     /// An attempt that was admitted to the pool has ended.
     fn release(&self, _status: Status) {}
+
+    /// Whether queued calls are held back by a rate limit.
+    fn waits_for_rate(&self) -> bool {
+        false
+    }
+
+    /// The last attempt of a call that has an order key has ended.
+    fn end_turn(&self, _call: &dyn Call) {}
 
     /// Has a running call queued again `after` this long. `suspend` takes its key among the pending
     /// calls, and makes it one. Gives `false` if that does, or if nothing more may start.
@@ -108,18 +150,13 @@ pub(crate) trait Host: Send + Sync {
         None
     }
 
-    /// The call that the current code runs in, on any executor.
-    fn current_call(&self) -> Option<Arc<dyn Call>> {
-        None
-    }
-
     /// Runs `wait`, which blocks the thread.
     fn block(&self, wait: &mut dyn FnMut()) {
         wait();
     }
 
-    /// Times the call out `after` this long, unless the alarm is dropped first.
-    fn time_out(&self, _call: Arc<dyn Call>, _after: Duration) -> Option<Alarm> {
+    /// Carries out `action` on a spare thread `after` this long, unless the alarm is dropped first.
+    fn alarm(&self, _after: Duration, _call: Arc<dyn Call>, _action: Expiry) -> Option<Alarm> {
         None
     }
 
@@ -170,8 +207,8 @@ impl Host for Unhosted {
         );
     }
 
-    fn cancel(&self, call: &dyn Call, error: TaskError) {
-        call.abort(self, error, |_| true);
+    fn abort(&self, call: &dyn Call, error: TaskError, wanted: fn(State) -> bool) -> bool {
+        call.abort(self, error, wanted).is_some()
     }
 
     fn report(&self, failure: Failure) {

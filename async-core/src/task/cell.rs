@@ -13,7 +13,9 @@ use super::error::{Outcome, TaskError};
 use super::failure::{Cause, Failure, FailureKind};
 use super::header::Header;
 use super::nesting::discard;
-use super::observer::Ending;
+use super::observer::{Ending, Observed};
+use super::order::{MaybeOrdered, OrderKey};
+use super::retry::Retry;
 use super::state::{Kind, State, Status};
 use super::verdict::{self, Verdict};
 use crate::sync::Mutex;
@@ -23,17 +25,23 @@ use crate::unwind::contain;
 pub(crate) trait Body<R>: Sized + Send + 'static {
     const KIND: Kind;
 
-    fn run<'a, V: Verdict<R>>(
-        cell: &'a Cell<Self, R, V>,
+    /// What the attribute's `when` says of an `Err`.
+    fn when(&self, _value: &R) -> Retry {
+        Retry::Backoff
+    }
+
+    fn run<'a, V: Verdict<R>, K: MaybeOrdered>(
+        cell: &'a Cell<Self, R, V, K>,
         this: &'a Arc<dyn Call>,
         host: &'a dyn Host,
         on: RunOn<'a, '_>,
     );
 }
 
-pub(crate) struct Cell<B, R, V> {
+pub(crate) struct Cell<B, R, V, K = ()> {
     pub(super) header: Header,
     inner: Mutex<Inner<B, R>>,
+    key: K,
     verdict: PhantomData<V>,
 }
 
@@ -50,9 +58,9 @@ enum Contents<B, R> {
     Empty,
 }
 
-impl<B: Send + 'static, R: Send + 'static, V: Verdict<R>> Cell<B, R, V> {
+impl<B: Body<R>, R: Send + 'static, V: Verdict<R>, K: MaybeOrdered> Cell<B, R, V, K> {
     #[inline]
-    pub(crate) fn new(header: Header, body: B) -> Arc<Self> {
+    pub(crate) fn new(header: Header, body: B, key: K) -> Arc<Self> {
         let inner = Mutex::new(Inner {
             contents: Contents::Body(body),
             waiter: None,
@@ -60,6 +68,7 @@ impl<B: Send + 'static, R: Send + 'static, V: Verdict<R>> Cell<B, R, V> {
         Arc::new(Self {
             header,
             inner,
+            key,
             verdict: PhantomData,
         })
     }
@@ -80,25 +89,39 @@ impl<B: Send + 'static, R: Send + 'static, V: Verdict<R>> Cell<B, R, V> {
 
     /// Ends an attempt with the value that the body returned, or else with the attempt's error.
     /// `body` is there if it can be run again.
-    pub(super) fn finish(&self, attempt: &mut Attempt<'_>, value: Option<R>, mut body: Option<B>) {
-        let failed = value.as_ref().is_none_or(V::is_err);
-        if body.is_some() {
-            if failed
-                && let Some(after) = attempt.backoff()
-                && let Some(error) = value.as_ref().and_then(V::text)
+    pub(super) fn finish(
+        &self,
+        attempt: &mut Attempt<'_>,
+        mut value: Option<R>,
+        mut body: Option<B>,
+    ) {
+        if let Some(again) = &body {
+            let has_expired = attempt.has_expired();
+            let next = match &value {
+                _ if has_expired => attempt
+                    .pause(None, &|| Retry::Backoff)
+                    .zip(attempt.error_text()),
+                Some(value) if V::is_err(value) => (attempt
+                    .pause(V::error(value), &|| again.when(value)))
+                .and_then(|after| Some((after, V::text(value)?))),
+                _ => None,
+            };
+            if let Some((after, error)) = next
                 && attempt.retry(after, error, &mut |key| self.suspend(&mut body, key))
             {
                 return drop_here(value);
             }
-            drop_here(body);
+            drop_here((body, value.take_if(|_| has_expired)));
         }
+        let failed = value.as_ref().is_none_or(V::is_err);
         attempt.end();
+        if self.key.key().is_some() {
+            attempt.host.end_turn(self);
+        }
         let result = value.ok_or_else(|| attempt.take_error());
         let _span = failed.then(|| attempt.enter_span());
         self.resolve(attempt.host, result, None);
-        if let Some(run) = self.header.run() {
-            run.ended();
-        }
+        self.header.observed().inspect(|observed| observed.ended());
     }
 
     /// Gives a running call its body back, and makes it pending.
@@ -122,19 +145,19 @@ impl<B: Send + 'static, R: Send + 'static, V: Verdict<R>> Cell<B, R, V> {
         result: Result<R, TaskError>,
         abort: Option<fn(State) -> bool>,
     ) -> Option<Status> {
-        let run = self.header.run().map(|run| (run, ending::<R, V>(&result)));
+        let mut observed = self
+            .header
+            .observed()
+            .map(|it| (it, ending::<R, V>(&result)));
         let mut inner = self.inner.lock();
         let status = self.header.status();
         let state = status.state();
         if state.is_resolved() || abort.is_some_and(|wanted| !wanted(state)) {
-            let mut waiter = None;
             if abort.is_none() {
                 self.header.set_status(status.to(State::Done, 0));
-                waiter = inner.waiter.take();
             }
             drop(inner);
             drop_here(result);
-            wake(waiter);
             return None;
         }
         host.count(outcome::<R, V>(&result));
@@ -150,8 +173,18 @@ impl<B: Send + 'static, R: Send + 'static, V: Verdict<R>> Cell<B, R, V> {
         } else {
             State::Done
         };
-        self.header.set_status(status.to(next, 0));
+        self.header.set_status(status.to(next, status.data()));
         drop(inner);
+
+        // Whoever has seen the handle resolve must find its key's status ended. A run's observer
+        // may launch the next run, so it comes after the report.
+        let tell = |(observed, ending): (&Observed, Ending)| {
+            observed.resolved(&ending);
+            if state != State::Running {
+                observed.ended();
+            }
+        };
+        observed.take_if(|(it, _)| it.run.is_none()).map(tell);
 
         match before {
             Contents::Running(runner) => wake(runner.filter(|_| runs_on)),
@@ -167,19 +200,18 @@ impl<B: Send + 'static, R: Send + 'static, V: Verdict<R>> Cell<B, R, V> {
             Some(result) => report::<R, V>(&self.header, host, result),
             None => {}
         }
-        if let Some((run, ending)) = run {
-            run.resolved(&ending);
-            if state != State::Running {
-                run.ended();
-            }
-        }
+        observed.map(tell);
         Some(status)
     }
 }
 
-impl<B: Body<R>, R: Send + 'static, V: Verdict<R>> Call for Cell<B, R, V> {
+impl<B: Body<R>, R: Send + 'static, V: Verdict<R>, K: MaybeOrdered> Call for Cell<B, R, V, K> {
     fn header(&self) -> &Header {
         &self.header
+    }
+
+    fn order_key(&self) -> Option<&dyn OrderKey> {
+        self.key.key()
     }
 
     fn run<'a>(&'a self, this: &'a Arc<dyn Call>, host: &'a dyn Host, on: RunOn<'a, '_>) {
@@ -204,22 +236,27 @@ impl<B: Body<R>, R: Send + 'static, V: Verdict<R>> Call for Cell<B, R, V> {
         self.resolve(host, Err(error), Some(wanted))
     }
 
+    fn interrupt(&self, earlier: u32) {
+        let mut inner = self.inner.lock();
+        let status = self.header.status();
+        if let Contents::Running(runner) = &mut inner.contents
+            && status.data() == u64::from(earlier)
+        {
+            self.header.set_status(status.interrupted());
+            let runner = runner.take();
+            drop(inner);
+            wake(runner);
+        }
+    }
+
     fn wake_on_abort(&self, waker: &Waker) -> bool {
         match &mut self.inner.lock().contents {
-            Contents::Running(runner) => {
+            Contents::Running(runner) if !self.header.status().is_interrupted() => {
                 *runner = Some(waker.clone());
                 true
             }
             _ => false,
         }
-    }
-
-    fn wake_on_end(&self, waker: &Waker) -> bool {
-        let mut inner = self.inner.lock();
-        let runs_on = self.header.state() == State::Stopping;
-        let before = runs_on.then(|| inner.waiter.replace(waker.clone()));
-        drop((inner, before));
-        runs_on
     }
 
     fn wake_waiter(&self) {
@@ -228,7 +265,7 @@ impl<B: Body<R>, R: Send + 'static, V: Verdict<R>> Call for Cell<B, R, V> {
     }
 }
 
-impl<B: Body<R>, R: Send + 'static, V: Verdict<R>> Join<R> for Cell<B, R, V> {
+impl<B: Body<R>, R: Send + 'static, V: Verdict<R>, K: MaybeOrdered> Join<R> for Cell<B, R, V, K> {
     fn take(&self) -> Option<Result<R, TaskError>> {
         let result = self.inner.lock().take_result()?;
         if result.as_ref().map_or(true, V::is_err) {
@@ -311,8 +348,8 @@ fn report<R: Send + 'static, V: Verdict<R>>(
 }
 
 fn discard_carried(header: &Header, host: &dyn Host) {
-    let carried = header.carried(|it| (it.context.take(), it.deadline.take()));
-    if let Some((Some(context), _)) = carried {
+    let carried = header.carried(|it| (it.context.take(), it.deadline.take(), it.watcher.take()));
+    if let Some((Some(context), ..)) = carried {
         discard(host, context);
     }
 }

@@ -3,6 +3,9 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
+
+use async_calendar::display_duration;
 
 /// How a call ended, as [`ExecutorStats`](crate::ExecutorStats) counts it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -20,17 +23,20 @@ pub enum Outcome {
     TimedOut,
     /// No app was there to run it.
     NotRunning,
+    /// An unfinished call had its key.
+    Duplicate,
 }
 
 impl Outcome {
     /// Every outcome.
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 7] = [
         Self::Succeeded,
         Self::Failed,
         Self::Rejected,
         Self::Cancelled,
         Self::TimedOut,
         Self::NotRunning,
+        Self::Duplicate,
     ];
 
     /// The name in snake case, as metrics label it.
@@ -42,6 +48,7 @@ impl Outcome {
             Self::Cancelled => "cancelled",
             Self::TimedOut => "timed_out",
             Self::NotRunning => "not_running",
+            Self::Duplicate => "duplicate",
         }
     }
 }
@@ -60,6 +67,8 @@ pub enum TaskErrorKind {
     TimedOut,
     /// No app was there to run it.
     NotRunning,
+    /// An unfinished call has its [key](crate::Submit::key), so it was not made. That is no failure.
+    Duplicate,
 }
 
 impl From<TaskErrorKind> for Outcome {
@@ -70,6 +79,7 @@ impl From<TaskErrorKind> for Outcome {
             TaskErrorKind::Cancelled => Self::Cancelled,
             TaskErrorKind::TimedOut => Self::TimedOut,
             TaskErrorKind::NotRunning => Self::NotRunning,
+            TaskErrorKind::Duplicate => Self::Duplicate,
         }
     }
 }
@@ -82,6 +92,7 @@ impl fmt::Display for TaskErrorKind {
             Self::Cancelled => "was cancelled",
             Self::TimedOut => "timed out",
             Self::NotRunning => "did not run",
+            Self::Duplicate => "is a duplicate",
         })
     }
 }
@@ -119,6 +130,11 @@ impl TaskError {
             last_error: None,
             expected: false,
         }))
+    }
+
+    pub(crate) fn timed_out(what: &str, limit: Duration) -> Self {
+        let reason = format!("{what} ran for more than {}", display_duration(limit));
+        Self::new(TaskErrorKind::TimedOut, reason)
     }
 
     /// Marks an ending that the user asked for, which is therefore no failure.

@@ -35,7 +35,7 @@ impl From<TaskErrorKind> for FailureKind {
     fn from(kind: TaskErrorKind) -> Self {
         match kind {
             TaskErrorKind::Panicked => Self::Panicked,
-            TaskErrorKind::Rejected => Self::Rejected,
+            TaskErrorKind::Rejected | TaskErrorKind::Duplicate => Self::Rejected,
             TaskErrorKind::Cancelled => Self::Cancelled,
             TaskErrorKind::TimedOut => Self::TimedOut,
             TaskErrorKind::NotRunning => Self::NotRunning,

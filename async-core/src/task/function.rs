@@ -3,7 +3,8 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use super::retry::Retry;
+use super::error::TaskError;
+use super::retry::RetryPolicy;
 
 #[derive(Debug)]
 pub(crate) struct Function {
@@ -11,7 +12,7 @@ pub(crate) struct Function {
     here: fn() -> &'static str,
     name: OnceLock<Arc<str>>,
     pub(crate) timeout: Option<Duration>,
-    pub(crate) retry: Option<Retry>,
+    pub(crate) retry: Option<RetryPolicy>,
 }
 
 impl Function {
@@ -34,6 +35,15 @@ impl Function {
         here.rsplit_once("::")
             .map_or(here, |(function, _)| function)
     }
+}
+
+/// What an app's configuration, or a closure's caller, sets in place of the function's own.
+#[derive(Debug, Default)]
+pub(crate) struct Overrides {
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) retry: Option<RetryPolicy>,
+    /// What each call resolves to, if it cannot run.
+    pub(crate) refusal: Option<TaskError>,
 }
 
 /// Shortens a function's path, as `type_name` gives it, to `function` or `Type::method`.

@@ -4,12 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use once_cell::race::OnceBox;
+use tokio::sync::oneshot;
 
 use super::context::{Args, Context};
-use super::function::Function;
-use super::observer::Run;
-use super::retry::Retry;
-use super::state::{Kind, State, Status};
+use super::function::{Function, Overrides};
+use super::observer::{Observed, Run};
+use super::retry::RetryPolicy;
+use super::state::{State, Status};
 use crate::sync::Mutex;
 use crate::sync::atomic::AtomicU64;
 use crate::sync::atomic::Ordering::{Acquire, Release};
@@ -25,7 +26,8 @@ pub(crate) struct Header {
 #[derive(Default)]
 struct Extras {
     args: Option<Box<str>>,
-    run: OnceBox<Run>,
+    overrides: Option<Arc<Overrides>>,
+    observed: OnceBox<Observed>,
     carried: Mutex<Carried>,
 }
 
@@ -37,22 +39,24 @@ pub(super) struct Carried {
     pub(super) deadline: Option<Box<Alarm>>,
     pub(super) failed_attempts: u32,
     pub(super) last_error: Option<Box<str>>,
+    pub(super) watcher: Option<oneshot::Sender<()>>,
 }
 
 impl Header {
     #[inline]
     pub(crate) fn new(
         function: &'static Function,
-        kind: Kind,
-        (state, data): (State, u64),
+        status: Status,
         Args(args): Args,
         context: Option<Context>,
+        overrides: Option<Arc<Overrides>>,
     ) -> Self {
-        let extras = match (args, context) {
-            (None, None) => OnceBox::new(),
-            (args, context) => OnceBox::with_value(Box::new(Extras {
+        let extras = match (args, context, overrides) {
+            (None, None, None) => OnceBox::new(),
+            (args, context, overrides) => OnceBox::with_value(Box::new(Extras {
                 args,
-                run: OnceBox::new(),
+                overrides,
+                observed: OnceBox::new(),
                 carried: Mutex::new(Carried {
                     context,
                     ..Carried::default()
@@ -62,7 +66,7 @@ impl Header {
         Self {
             function,
             extras,
-            status: AtomicU64::new(Status::new(kind).to(state, data).0),
+            status: AtomicU64::new(status.0),
         }
     }
 
@@ -82,23 +86,30 @@ impl Header {
         self.status.store(status.0, Release);
     }
 
-    /// For a call that has no handle.
-    pub(crate) fn detached(self) -> Self {
-        self.set_status(self.status().detached());
-        self
-    }
-
-    /// Makes a new call a job's run.
-    pub(crate) fn set_run(&self, run: Run, context: Option<Context>) {
-        _ = self.extras().run.set(Box::new(run));
+    /// For a call that is new.
+    pub(crate) fn observe(&self, observed: Observed, context: Option<Context>) {
+        _ = self.extras().observed.set(Box::new(observed));
         if context.is_some() {
             self.carry(|carried| carried.context = context);
         }
     }
 
     #[inline]
+    pub(crate) fn observed(&self) -> Option<&Observed> {
+        self.extras.get()?.observed.get()
+    }
+
+    /// `None` unless the call is a job's run.
+    #[inline]
     pub(crate) fn run(&self) -> Option<&Run> {
-        self.extras.get()?.run.get()
+        self.observed()?.run.as_ref()
+    }
+
+    /// Resolves when the next attempt has ended and been reported, or will never start.
+    pub(crate) fn watch_attempt(&self) -> oneshot::Receiver<()> {
+        let (watcher, ended) = oneshot::channel();
+        self.carry(|carried| carried.watcher = Some(watcher));
+        ended
     }
 
     pub(crate) fn name(&self) -> &Arc<str> {
@@ -112,12 +123,25 @@ impl Header {
     }
 
     #[inline]
-    pub(super) fn timeout(&self) -> Option<Duration> {
-        (self.run().and_then(|run| run.timeout)).or(self.function.timeout)
+    fn overrides(&self) -> Option<&Overrides> {
+        self.extras.get()?.overrides.as_deref()
     }
 
-    pub(super) fn retry(&self) -> Option<Retry> {
-        (self.run().and_then(|run| run.retry)).or(self.function.retry)
+    #[inline]
+    pub(super) fn timeout(&self) -> Option<Duration> {
+        let own = || {
+            self.overrides()
+                .and_then(|it| it.timeout)
+                .or(self.function.timeout)
+        };
+        self.run().and_then(|run| run.timeout).or_else(own)
+    }
+
+    #[inline]
+    pub(crate) fn retry(&self) -> Option<&RetryPolicy> {
+        let own =
+            || (self.overrides().and_then(|it| it.retry.as_ref())).or(self.function.retry.as_ref());
+        self.run().and_then(|run| run.retry.as_ref()).or_else(own)
     }
 
     /// `None` if the call carries nothing.
@@ -130,7 +154,7 @@ impl Header {
         change(&mut self.extras().carried.lock());
     }
 
-    pub(super) fn last_error(&self) -> Option<String> {
+    pub(crate) fn last_error(&self) -> Option<String> {
         self.carried(|carried| carried.last_error.as_deref().map(String::from))?
     }
 

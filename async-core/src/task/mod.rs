@@ -15,25 +15,31 @@ mod handle;
 mod header;
 mod nesting;
 mod observer;
+mod order;
 mod retry;
 mod state;
 pub mod verdict;
 mod wait;
 
-pub(crate) use body::{Async, Blocking, LARGEST_INLINE, Once, Repeated};
-pub(crate) use call::{Call, Host, HostRef, RunOn, Unhosted, Wait};
+pub use body::always;
+pub(crate) use body::{Async, Blocking, LARGEST_INLINE, NoBody, Once, Repeated};
+pub(crate) use call::{
+    Call, Expiry, Host, HostRef, RunOn, SubmitOptions, Unhosted, Wait, take_held,
+};
 pub(crate) use cell::{Body, Cell};
 pub use context::Args;
 pub(crate) use context::{Context, Decoration};
 pub use error::{Outcome, TaskError, TaskErrorKind};
 pub use failure::{Failure, FailureKind};
 pub(crate) use failure_log::FailureLog;
-pub(crate) use function::Function;
+pub(crate) use function::{Function, Overrides};
 pub(crate) use handle::Promise;
 pub use handle::{OrTimeout, TaskHandle};
 pub(crate) use header::Header;
 pub(crate) use nesting::Nested;
-pub(crate) use observer::{Ending, Observer, Run};
-pub use retry::Retry;
+pub(crate) use observer::{Ending, Observed, Observer, Run};
+pub(crate) use order::OrderKey;
+pub use order::{MaybeOrdered, Ordered};
+pub use retry::{Retry, RetryPolicy};
 pub(crate) use state::{Kind, State, Status};
 pub(crate) use wait::{Spinner, block_on, block_until, waker_fn};

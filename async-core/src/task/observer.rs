@@ -1,16 +1,22 @@
-//! A call that is a job's run: its own settings, and the observer that follows it.
+//! A call that is followed from outside: a job's run, or a call that has a key.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::AcqRel};
 use std::time::Duration;
 
 use super::error::{Outcome, TaskError};
-use super::retry::Retry;
+use super::retry::RetryPolicy;
 
-/// Follows a job's run.
+/// Follows a call.
 pub(crate) trait Observer: Send + Sync {
     /// Called on the worker, before each attempt. They count from 1.
     fn started(&self, attempt: u32);
+
+    /// An attempt has failed, and the next is due after `pause`.
+    fn backing_off(&self, _pause: Duration) {}
+
+    /// The task has called [`progress`](crate::progress).
+    fn progress(&self, _done: u64, _total: u64) {}
 
     /// Called once, as soon as the outcome is fixed. After a timeout or a cancel, a `fn` may run on.
     fn resolved(&self, ending: &Ending);
@@ -20,7 +26,7 @@ pub(crate) trait Observer: Send + Sync {
     fn ended(&self);
 }
 
-/// How a job's run ended.
+/// How an observed call ended.
 #[derive(Clone)]
 pub(crate) enum Ending {
     Succeeded,
@@ -51,14 +57,28 @@ impl Ending {
 pub(crate) struct Run {
     pub(crate) name: Arc<str>,
     pub(crate) timeout: Option<Duration>,
-    pub(crate) retry: Option<Retry>,
+    pub(crate) retry: Option<RetryPolicy>,
     pub(crate) first_attempt: u32,
-    pub(crate) observer: Arc<dyn Observer>,
-    /// Whether the run has either resolved or ended, which two threads may find in either order.
-    pub(crate) half_done: AtomicBool,
 }
 
-impl Run {
+/// A call's observer.
+pub(crate) struct Observed {
+    pub(crate) observer: Arc<dyn Observer>,
+    /// `None` for a call that has a key.
+    pub(super) run: Option<Run>,
+    /// Whether the call has either resolved or ended, which two threads may find in either order.
+    half_done: AtomicBool,
+}
+
+impl Observed {
+    pub(crate) fn new(observer: Arc<dyn Observer>, run: Option<Run>) -> Self {
+        Self {
+            observer,
+            run,
+            half_done: AtomicBool::new(false),
+        }
+    }
+
     pub(super) fn resolved(&self, ending: &Ending) {
         self.observer.resolved(ending);
         self.ended();

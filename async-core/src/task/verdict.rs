@@ -25,6 +25,16 @@ pub trait Verdict<R>: Copy + Send + Sync + 'static {
         None
     }
 
+    /// The error, for a `when` to look at.
+    fn error(_value: &R) -> Option<&dyn Any> {
+        None
+    }
+
+    /// The type of that error.
+    fn error_type() -> Option<TypeId> {
+        None
+    }
+
     /// The error itself, of a value that is one.
     fn into_error(_value: R) -> Box<dyn Any + Send> {
         Box::new(())
@@ -76,6 +86,14 @@ macro_rules! fallible {
                 };
                 // A faulty `Display` must not hide the failure.
                 Some(crate::unwind::catch(|| $text).unwrap_or_else(|_| type_name::<E>().into()))
+            }
+
+            fn error(value: &Result<T, E>) -> Option<&dyn Any> {
+                Some(value.as_ref().err()?)
+            }
+
+            fn error_type() -> Option<TypeId> {
+                Some(TypeId::of::<E>())
             }
 
             fn into_error(value: Result<T, E>) -> Box<dyn Any + Send> {
@@ -147,6 +165,14 @@ impl<R, V: Verdict<R>> Verdict<Result<R, TaskError>> for Received<V> {
 
     fn text(value: &Result<R, TaskError>) -> Option<String> {
         (value.as_ref()).map_or_else(|error| Some(error.to_string()), V::text)
+    }
+
+    fn error(value: &Result<R, TaskError>) -> Option<&dyn Any> {
+        V::error(value.as_ref().ok()?)
+    }
+
+    fn error_type() -> Option<TypeId> {
+        V::error_type()
     }
 
     fn into_error(value: Result<R, TaskError>) -> Box<dyn Any + Send> {

@@ -55,6 +55,13 @@ impl Now {
     }
 }
 
+/// When a delayed call is due.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Due {
+    After(Duration),
+    At(DateTime<Utc>),
+}
+
 pub(crate) enum Clock {
     Real { started: Instant },
     Virtual(Mutex<Now>),

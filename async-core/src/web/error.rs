@@ -61,6 +61,9 @@ impl Answer {
             TaskErrorKind::Cancelled => Self::to_lost_work(),
             TaskErrorKind::TimedOut => Self::TimedOut,
             TaskErrorKind::Panicked => Self::Internal,
+            TaskErrorKind::Duplicate => {
+                Self::Public(StatusCode::CONFLICT, "This is already under way.".into())
+            }
         }
     }
 

@@ -38,6 +38,7 @@ pub(super) fn task(task: &Task) -> TokenStream {
     let import_hint = import_hint(task);
     // Naming the result has its own bound checked first, and that one carries the advice.
     let (result, future) = (result(task), task.is_async().then(|| quote!(_)));
+    let when = retries.then(|| quote!(#private::always));
     let statements = quote_spanned! {span=>
         #description
         #import_hint
@@ -46,7 +47,7 @@ pub(super) fn task(task: &Task) -> TokenStream {
         #sent
         let __attempt = #attempt;
         #verdict
-        #call #submit::<#result, _, _, #future>(&__TASK, __verdict, __args, __attempt)
+        #call #submit::<#result, _, _, #future>(&__TASK, __verdict, __args, __attempt, (), #when)
     };
 
     let mut sig = signature(task, retries);

@@ -42,6 +42,7 @@ fn each_call_is_counted_under_one_outcome(kind: Kind) {
         ("cancelled", 3),
         ("timed_out", 1),
         ("not_running", 1),
+        ("duplicate", 0),
     ];
     assert_eq!(counts, expected);
     assert_eq!((stats.running, stats.queued, stats.threads), (0, 0, 0));

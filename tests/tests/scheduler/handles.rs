@@ -3,7 +3,6 @@
 use async_core::{
     FailureKind, Inject, Outcome, TaskHandle, Trigger, async_task, is_cancelled, scheduled,
 };
-use tests::eventually;
 
 use crate::*;
 
@@ -85,33 +84,13 @@ fn each_attempt_calls_the_task_anew() {
     );
 }
 
-/// The task is told, and the job counts as running for as long as the task does.
-fn assert_stops(app: &TestApp, kit: &Kit, job: &Job) {
-    let stats = || app.executor("default").stats();
-    eventually("the task is cancelled", || stats().cancelled == 1);
-    assert_eq!(job.status().running, 1);
-    kit.gate.open();
-    app.idle_blocking();
-    assert_eq!(
-        (kit.log.take(), job.status().running),
-        (vec!["true".to_owned()], 0)
-    );
-}
-
 #[test]
-fn a_cancel_reaches_the_task() {
-    each_form(&Trigger::never(), |app, kit, job, run| {
-        run.cancel();
-        assert_stops(app, kit, job);
-        assert_eq!(kit.reports.all(), []);
-    });
-}
-
-#[test]
-fn so_does_a_timeout() {
-    each_form(&Trigger::never().timeout(SECOND), |app, kit, job, run| {
+fn a_task_outlives_the_run_that_waited_for_it() {
+    each_form(&Trigger::never().timeout(SECOND), |app, kit, _, run| {
         run.wait().unwrap_err();
-        assert_stops(app, kit, job);
-        assert_eq!(kit.reports.kinds(), [FailureKind::TimedOut]);
+        kit.gate.open();
+        app.idle_blocking();
+        assert_eq!(kit.log.take(), ["false"]);
+        assert!(kit.reports.kinds().contains(&FailureKind::TimedOut));
     });
 }

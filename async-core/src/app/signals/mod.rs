@@ -98,6 +98,9 @@ fn receive(core: &Arc<Core>, signal: Signal) {
     let mut response = Response::Nothing;
     let state = &core.signals.state;
     state.send_modify(|state| response = state.receive(signal));
+    if core.signals.received() > 0 {
+        core.executors.note_signal();
+    }
     match response {
         Response::Nothing => {}
         Response::Stop => core.begin_stopping(),

@@ -4,15 +4,14 @@ use std::sync::Arc;
 use std::task::Waker;
 use std::time::Duration;
 
-use async_calendar::display_duration;
 use tokio::runtime::{Handle, RuntimeFlavor};
 
 use super::Gate;
 use crate::executor::worker::{Waiting, Worker};
 use crate::sync::{self, MODEL};
 use crate::task::{
-    Call, Decoration, Failure, Host, Kind, Outcome, State, Status, TaskError, TaskErrorKind, Wait,
-    waker_fn,
+    Call, Decoration, Expiry, Failure, Host, Kind, Outcome, State, Status, SubmitOptions,
+    TaskError, TaskErrorKind, Wait, waker_fn,
 };
 use crate::time::{Alarm, Timer};
 
@@ -29,8 +28,20 @@ impl Host for Gate {
         self.admit(call, None);
     }
 
-    fn cancel(&self, call: &dyn Call, error: TaskError) {
-        self.abort(call, error, |_| true);
+    fn submit_with(&self, call: Arc<dyn Call>, options: SubmitOptions) {
+        let keys = &self.pool().shared.keys;
+        if let Some(Err(error)) = options.key.map(|key| keys.claim(key, &call, self.this())) {
+            self.cancel(&*call, error);
+        } else if let Some(due) = options.due {
+            self.admit_delayed(call, due);
+        } else {
+            self.admit(call, None);
+        }
+    }
+
+    fn abort(&self, call: &dyn Call, error: TaskError, wanted: fn(State) -> bool) -> bool {
+        let before = call.abort(self, error, wanted);
+        before.map(|status| self.forget(call, status)).is_some()
     }
 
     fn report(&self, failure: Failure) {
@@ -56,11 +67,16 @@ impl Host for Gate {
     }
 
     fn sample(&self, stamp: u64, run_time: Duration) {
-        let since_queued =
-            (self.pool().shared.timer.elapsed()).saturating_sub(Duration::from_micros(stamp - 1));
-        self.pool()
-            .sampler
-            .record(since_queued.saturating_sub(run_time), run_time);
+        let waited = self.pool().queued_for(stamp).saturating_sub(run_time);
+        self.pool().sampler.record(waited, run_time);
+    }
+
+    fn end_turn(&self, call: &dyn Call) {
+        self.lock().remove(call, call.header().status());
+    }
+
+    fn waits_for_rate(&self) -> bool {
+        self.pool().rate.time_to_wait().is_some()
     }
 
     fn release(&self, status: Status) {
@@ -73,19 +89,35 @@ impl Host for Gate {
         after: Duration,
         suspend: &mut dyn FnMut(u64) -> bool,
     ) -> bool {
-        self.retry(call, after, suspend)
+        let is_pending = self.back_off(call, after, suspend);
+        if is_pending {
+            self.pool().warnings.retrying(call.header(), after);
+        }
+        is_pending
     }
 
     fn awaited(&self, call: &dyn Fn() -> Arc<dyn Call>) -> Option<Wait> {
         let (waiting, call) = (Waiting::begin(Worker::current_in(&self.workers)?), call());
-        if call.header().state() == State::Queued {
-            waiting.lend(waiting.loan.offer(call));
+        let mut borrower = Arc::clone(&call);
+        if let Some(line) = call.order_key().and_then(|_| {
+            self.lock().waiting.lines.of(&*call).map(|line| {
+                if !line.lenders.contains(&waiting.lender) {
+                    line.lenders.push(waiting.lender.clone());
+                }
+                Arc::clone(&line.first)
+            })
+        }) {
+            borrower = line;
         }
+        if !Arc::ptr_eq(&borrower, &call) && waiting.lender.is_running(&borrower) {
+            let reason = format!(
+                "task `{}` waits for it, but has the same `ordered_by` key and must end first; drop the handle instead",
+                borrower.header().name()
+            );
+            self.cancel(&*call, TaskError::new(TaskErrorKind::Rejected, reason));
+        }
+        waiting.lender.offer(borrower);
         Some(Box::new(waiting))
-    }
-
-    fn current_call(&self) -> Option<Arc<dyn Call>> {
-        Worker::current_call()
     }
 
     fn block(&self, wait: &mut dyn FnMut()) {
@@ -101,13 +133,16 @@ impl Host for Gate {
         }
     }
 
-    fn time_out(&self, call: Arc<dyn Call>, after: Duration) -> Option<Alarm> {
+    fn alarm(&self, after: Duration, call: Arc<dyn Call>, action: Expiry) -> Option<Alarm> {
         let gate = self.this();
         let ring = waker_fn(move || {
             if !call.header().state().is_resolved() {
-                let reason = format!("it ran for more than {}", display_duration(after));
-                let error = TaskError::new(TaskErrorKind::TimedOut, reason);
-                Arc::clone(&gate.pool().shared).offload(move || gate.cancel(&*call, error));
+                Arc::clone(&gate.pool().shared).offload(move || match action {
+                    Expiry::TimeOut(what) => {
+                        _ = gate.cancel(&*call, TaskError::timed_out(what, after))
+                    }
+                    Expiry::Interrupt(earlier) => call.interrupt(earlier),
+                });
             }
         });
         Some(self.pool().shared.timer.set(after, ring))

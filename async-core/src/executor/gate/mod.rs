@@ -1,13 +1,17 @@
 //! Decides whether and when a call is queued, and takes one out again that is aborted.
 //!
-//! Locks nest in this order: the pending calls, the queue, a call's cell.
+//! Locks nest in this order: the waiting calls, the queue, a call's cell.
 
 mod blocked;
+pub(super) mod drain;
 mod host;
+mod lines;
 mod overflow;
 mod pending;
 mod policy;
 mod ready;
+pub(super) mod virtual_time;
+mod waiting;
 
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -15,19 +19,17 @@ use std::time::Duration;
 use tokio::runtime::Handle;
 
 use self::blocked::Blocked;
-use self::pending::Pending;
+use self::pending::Base;
 use self::ready::Lenders;
 pub(super) use self::ready::ready;
-use super::observe::Unfinished;
+use self::waiting::{Locked, MOST_PENDING, Waiting};
 use super::pool::{Pool, Refusal};
 use super::scope;
 use super::shared::Stage;
 use super::worker::{Worker, Workers};
-use crate::sync::{self, Mutex, MutexGuard};
+use crate::sync::{self, Mutex};
 use crate::task::{Call, State, Status, TaskError, TaskErrorKind, waker_fn};
-
-/// Pending calls past this many take places in the queue's capacity, so that callers are slowed.
-const MOST_PENDING: usize = 2_000_000;
+use crate::time::{Due, Nanos, from_date, nanos};
 
 /// What a job's run gets when its executor is full.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -41,7 +43,7 @@ pub(crate) enum WhenFull {
 pub(super) struct Gate {
     this: Weak<Self>,
     pub(super) workers: Arc<Workers>,
-    pending: Mutex<Pending>,
+    waiting: Mutex<Waiting>,
     blocked: Blocked,
     lenders: Lenders,
 }
@@ -51,7 +53,7 @@ impl Gate {
         Arc::new_cyclic(|this: &Weak<Self>| Self {
             this: this.clone(),
             workers: Arc::new(Workers::new(pool, this.clone(), shared_runtime)),
-            pending: Mutex::default(),
+            waiting: Mutex::default(),
             blocked: Blocked::default(),
             lenders: Lenders::default(),
         })
@@ -68,6 +70,10 @@ impl Gate {
         &self.workers.pool
     }
 
+    fn lock(&self) -> Locked<'_> {
+        Locked::new(self.waiting.lock(), &self.workers)
+    }
+
     /// Queues a call or refuses it. `when_full` is a run's; any other call gets the pool's policy.
     #[inline]
     pub(super) fn admit(&self, call: Arc<dyn Call>, when_full: Option<WhenFull>) {
@@ -76,31 +82,80 @@ impl Gate {
             _ => self.pool().limits().bound(),
         };
         if let Err((call, _)) = self.enqueue(call, bound, Stage::Draining) {
-            self.admit_slowly(call, bound, when_full.is_some());
+            self.admit_slowly(call, move |gate, call| {
+                match gate.enqueue(call, bound, Stage::Sealed) {
+                    Ok(()) => {}
+                    Err((call, Refusal::TooLate)) => gate.turn_away(&*call),
+                    Err((call, Refusal::Full)) if when_full.is_some() => {
+                        overflow::skip(gate, &*call)
+                    }
+                    Err((call, Refusal::Full)) => overflow::handle(gate, call),
+                }
+            });
         }
     }
 
+    /// Makes a new call pending until `due`.
+    fn admit_delayed(&self, call: Arc<dyn Call>, due: Due) {
+        let clock = self.pool().shared.timer.clock();
+        let due = match due {
+            Due::After(Duration::ZERO) => return self.admit(call, None),
+            Due::At(date) if from_date(date) <= clock.now().wall => return self.admit(call, None),
+            Due::At(date) => (Base::Wall, from_date(date)),
+            Due::After(delay) if clock.is_virtual() => {
+                (Base::Virtual, clock.now().mono + nanos(delay))
+            }
+            Due::After(delay) => (
+                Base::Real,
+                nanos(self.pool().shared.timer.elapsed()) + nanos(delay),
+            ),
+        };
+        if self.delay(&call, due, Stage::Draining).is_ok() {
+            return;
+        }
+        self.admit_slowly(call, move |gate, call| {
+            match gate.delay(&call, due, Stage::Sealed) {
+                Ok(()) => drain::cancel_if_distant(gate, &call, due, false),
+                Err(Refusal::TooLate) => gate.turn_away(&*call),
+                Err(Refusal::Full) => {
+                    let reason = format!(
+                        "executor `{}` has {MOST_PENDING} pending calls, which is the limit",
+                        gate.pool().name
+                    );
+                    call.abort(
+                        gate,
+                        TaskError::new(TaskErrorKind::Rejected, reason),
+                        |_| true,
+                    );
+                }
+            }
+        });
+    }
+
+    /// For a call that has met the drain or a limit. The drain waits for `admit`.
     #[cold]
-    fn admit_slowly(&self, call: Arc<dyn Call>, bound: u64, is_run: bool) {
+    fn admit_slowly(
+        &self,
+        call: Arc<dyn Call>,
+        admit: impl FnOnce(&Self, Arc<dyn Call>) + Send + 'static,
+    ) {
         let shared = &self.pool().shared;
+        let decide = |gate: &Self| {
+            // Asked twice, so that callers who are refused cannot keep the app busy.
+            let busy = gate.accepts().map(|_| gate.pool().shared.busy());
+            let Some(is_late) = busy.as_ref().and_then(|_| gate.accepts()) else {
+                return gate.turn_away(&*call);
+            };
+            if is_late {
+                call.update(&|status| Some(status.late()));
+            }
+            admit(gate, call);
+        };
         if sync::is_internal_thread() {
             let gate = self.this();
-            return shared.offload(move || gate.admit_slowly(call, bound, is_run));
+            return shared.offload(move || decide(&gate));
         }
-        // Asked twice, so that callers who are refused cannot keep the app busy.
-        let busy = self.accepts().map(|_| shared.busy());
-        let Some(is_late) = busy.as_ref().and_then(|_| self.accepts()) else {
-            return self.turn_away(&*call);
-        };
-        if is_late {
-            call.update(&|status| Some(status.late()));
-        }
-        match self.enqueue(call, bound, Stage::Sealed) {
-            Ok(()) => {}
-            Err((call, Refusal::TooLate)) => self.turn_away(&*call),
-            Err((call, Refusal::Full)) if is_run => overflow::skip(self, &*call),
-            Err((call, Refusal::Full)) => overflow::handle(self, call),
-        }
+        decide(self);
     }
 
     /// Whether a call from this thread is late, unless it comes too late.
@@ -125,15 +180,41 @@ impl Gate {
         bound: u64,
         until: Stage,
     ) -> Result<(), (Arc<dyn Call>, Refusal)> {
-        let kind = call.header().status().kind();
         let parent = Worker::current_in(&self.workers).map(|worker| (worker, Arc::clone(&call)));
-        if self.pool().enqueue(call, bound, until)? {
-            parent
-                .into_iter()
-                .for_each(|(worker, call)| worker.loan().note_own(call));
+        if call.order_key().is_some() {
+            let joined = self.lock().join(&call, bound, until);
+            joined.map_err(|refusal| (call, refusal))?;
+        } else {
+            let kind = call.header().status().kind();
+            self.pool().admit(call, State::Queued, bound, until)?;
             self.workers.wake(kind);
         }
+        parent
+            .into_iter()
+            .for_each(|(worker, call)| worker.loan().note_own(call));
         Ok(())
+    }
+
+    fn delay(&self, call: &Arc<dyn Call>, due: (Base, Nanos), until: Stage) -> Result<(), Refusal> {
+        let mut locked = self.lock();
+        locked.delay(call, due, until)?;
+        self.set_alarm(&mut locked);
+        Ok(())
+    }
+
+    fn set_alarm(&self, locked: &mut Locked<'_>) {
+        locked.set_alarm(|| {
+            let gate = self.this();
+            waker_fn(move || {
+                let mut locked = gate.lock();
+                locked.waiting.alarm = None;
+                locked.end_due_waits();
+                gate.set_alarm(&mut locked);
+                drop(locked);
+                // A call that is in line now, behind a delayed one, no longer keeps a test app busy.
+                gate.pool().shared.maybe_idle.announce();
+            })
+        });
     }
 
     fn turn_away(&self, call: &dyn Call) {
@@ -145,167 +226,60 @@ impl Gate {
         );
     }
 
-    /// Resolves a call that has been submitted to `error`, if `wanted` accepts its state.
-    pub(super) fn abort(
-        &self,
-        call: &dyn Call,
-        error: TaskError,
-        wanted: fn(State) -> bool,
-    ) -> bool {
-        let before = call.abort(self, error, wanted);
-        before.map(|status| self.forget(status)).is_some()
-    }
-
     /// Frees what an aborted call had while it was in `status`.
-    fn forget(&self, status: Status) {
-        let pool = self.pool();
-        match status.state() {
-            State::Queued => {
-                pool.queue.note_stale();
-                pool.release(status);
-            }
-            State::Pending => {
-                let mut pending = self.pending.lock();
-                let call = pending.remove(status.data());
-                self.unlock(pending);
-                drop(call);
-                pool.room.announce();
-            }
-            _ => return,
+    fn forget(&self, call: &dyn Call, status: Status) {
+        let (pool, state) = (self.pool(), status.state());
+        if !matches!(state, State::Pending | State::InLine | State::Queued) {
+            return;
+        }
+        if state != State::Queued || call.order_key().is_some() {
+            self.lock().remove(call, status);
+        }
+        if state == State::Pending {
+            pool.room.announce();
+        } else {
+            pool.queue.note_stale();
+            pool.release(status);
+            self.workers.reconsider.announce();
         }
         pool.shared.maybe_idle.announce();
     }
 
     /// As [`Host::retry`](crate::task::Host::retry).
-    fn retry(
+    fn back_off(
         &self,
         call: &Arc<dyn Call>,
-        after: Duration,
+        pause: Duration,
         suspend: &mut dyn FnMut(u64) -> bool,
     ) -> bool {
-        let shared = &self.pool().shared;
-        let mut pending = self.pending.lock();
-        if shared.is_closed() || self.discards_queue() || !suspend(pending.next_key()) {
+        let (pool, mut locked) = (self.pool(), self.lock());
+        if pool.shared.is_closed()
+            || drain::discards_queue(self)
+            || !suspend(locked.waiting.pending.next_key())
+        {
             return false;
         }
-        let now = if after.is_zero() {
-            Duration::ZERO
-        } else {
-            shared.timer.elapsed()
-        };
-        pending.insert(Arc::clone(call), Some(now.saturating_add(after)));
-        self.queue_due(pending, now);
+        pool.counters.count_retry();
+        locked.back_off(call, pause);
+        self.set_alarm(&mut locked);
+        drop(locked);
+        if pool.shared.has_reached(Stage::Draining) {
+            let due = nanos(pool.shared.timer.elapsed()) + nanos(pause);
+            drain::cancel_if_distant(self, call, (Base::Real, due), true);
+        }
         true
     }
 
-    /// Queues the calls that are due at `now`, and sets the alarm for the next.
-    fn queue_due(&self, mut pending: MutexGuard<'_, Pending>, now: Duration) {
-        let pool = self.pool();
-        let mut queued = Vec::new();
-        while let Some((key, call)) = pending.pop_due(now) {
-            // It was accepted once. Whoever has aborted it, or closed the app, removes it.
-            if let Ok(true) = pool.enqueue(call, u64::MAX, Stage::Closed) {
-                queued.extend(pending.remove(key));
-            }
-        }
-        if let Some(due) = pending.next_due()
-            && pending.alarm.as_ref().is_none_or(|(rings, _)| due < *rings)
-        {
-            let (gate, timer) = (self.this(), &pool.shared.timer);
-            let ring = waker_fn(move || {
-                let mut pending = gate.pending.lock();
-                pending.alarm = None;
-                gate.queue_due(pending, gate.pool().shared.timer.elapsed());
-            });
-            pending.alarm = Some((due, timer.set(due.saturating_sub(timer.elapsed()), ring)));
-        }
-        self.unlock(pending);
-        for call in queued {
-            self.workers.wake(call.header().status().kind());
-            call.wake_waiter();
-        }
+    /// The calls in the queue.
+    pub(super) fn queued(&self) -> usize {
+        let started = self.workers.started(|worker| !worker.is_caller()).len();
+        let waiting = self.waiting.lock();
+        (self.pool().in_flight.count() as usize).saturating_sub(started + waiting.in_line)
     }
 
-    fn unlock(&self, pending: MutexGuard<'_, Pending>) {
-        let overflow = pending.len().saturating_sub(MOST_PENDING);
-        self.pool().settings.set_overflow(overflow as u64);
-    }
-
-    pub(super) fn pending(&self) -> usize {
-        self.pending.lock().len()
-    }
-
-    pub(super) fn has_timely_calls(&self) -> bool {
-        // Held, so that no call moves between the two unseen.
-        let pending = self.pending.lock();
-        let is_timely = |call: &Arc<dyn Call>| !call.header().status().is_late();
-        pending.has_timely_calls()
-            || self.pool().has_timely_calls()
-            || self
-                .workers
-                .started(Worker::is_caller)
-                .iter()
-                .any(is_timely)
-    }
-
-    pub(super) fn is_idle(&self) -> bool {
-        let pending = self.pending.lock();
-        pending.len() == 0 && self.pool().is_idle()
-    }
-
-    /// What a drain is waiting for.
-    pub(super) fn unfinished(&self) -> Unfinished {
-        let mut calls = self.workers.started(|_| true);
-        calls.extend(self.pending.lock().calls());
-        Unfinished::new(&self.pool().name, &calls, self.workers.queued())
-    }
-
-    fn discards_queue(&self) -> bool {
-        let pool = self.pool();
-        pool.shared.has_reached(Stage::Draining) && !pool.settings.get().wait_for_tasks_on_shutdown
-    }
-
-    /// The drain has begun. If the executor does not wait for its queue, none of that starts from
-    /// now on. Cancelling runs callbacks and failure handlers, so a spare thread does it.
-    pub(super) fn begin_drain(&self) {
-        if !self.discards_queue() {
-            return;
-        }
-        let pool = self.pool();
-        let mut pending = self.pending.lock();
-        for call in pool
-            .queue
-            .take_all()
-            .into_iter()
-            .chain(self.workers.threads.backlog())
-        {
-            let key = pending.next_key();
-            if call.update(&|it| (it.state() == State::Queued).then(|| it.to(State::Pending, key)))
-            {
-                pool.release(call.header().status());
-                pending.insert(call, None);
-            }
-        }
-        pending.alarm = None;
-        let (gate, calls) = (self.this(), pending.calls());
-        pool.shared.offload(move || {
-            let reason = "it was still queued at shutdown, and wait_for_tasks_on_shutdown is false";
-            for call in calls {
-                gate.abort(
-                    &*call,
-                    TaskError::new(TaskErrorKind::Cancelled, reason),
-                    |it| it == State::Pending,
-                );
-            }
-        });
-    }
-
-    /// Cancels everything, once the app has closed.
-    pub(super) fn close(&self) {
-        let pending = self.pending.lock().calls();
-        pending
-            .iter()
-            .for_each(|call| self.workers.abandon(&**call));
-        self.workers.close();
+    /// The calls that wait for a time, and those that wait for their turn.
+    pub(super) fn pending(&self) -> (usize, usize) {
+        let waiting = self.waiting.lock();
+        (waiting.pending.len(), waiting.in_line)
     }
 }

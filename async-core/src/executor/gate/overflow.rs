@@ -29,7 +29,9 @@ pub(super) fn handle(gate: &Gate, call: Arc<dyn Call>) {
     let policy = announce(gate, &*call);
     let nested = Nested::enter();
     let kind = call.header().status().kind();
-    match policy::overflow(policy, kind, caller(gate), nested.is_some()) {
+    // Its caller would start it out of turn.
+    let is_paced = call.order_key().is_some() || gate.pool().settings.get().rate_limit.is_some();
+    match policy::overflow(policy, kind, caller(gate), nested.is_some() && !is_paced) {
         Overflow::Block => block_on(enqueue_in_turn(gate, &call)),
         Overflow::BlockUnlessStalled => block_unless_stalled(gate, &call),
         Overflow::Hold if hold(gate, &call) => {}
@@ -96,6 +98,10 @@ fn try_enqueue(gate: &Gate, call: &Arc<dyn Call>, bound: u64) -> bool {
 }
 
 async fn enqueue_in_turn(gate: &Gate, call: &Arc<dyn Call>) {
+    if gate.pool().settings.get().queue_timeout.is_some() {
+        // So that its time in the queue counts from when it gets there.
+        call.update(&|it| (it.state() == State::Queued).then(|| it.to(State::New, 0)));
+    }
     let (_turn, pool) = (gate.blocked.line.lock().await, gate.pool());
     (pool
         .room
@@ -138,17 +144,20 @@ fn replace_oldest(gate: &Gate, call: Arc<dyn Call>) {
     let pool = gate.pool();
     loop {
         let limits = pool.limits();
-        let Some(oldest) = oldest_waiting(gate, limits) else {
+        let Some(oldest) = oldest_waiting(gate, limits).or_else(|| next_in_line(gate, &*call))
+        else {
             if !try_enqueue(gate, &call, limits.bound()) {
                 refuse(gate, &*call, full(gate).expected());
             }
             return;
         };
-        if let Some(status) = oldest.abort(gate, full(gate).expected(), |it| it == State::Queued) {
+        if let Some(status) = oldest.abort(gate, full(gate).expected(), |it| {
+            matches!(it, State::Queued | State::InLine)
+        }) {
             warn(gate);
             // One for one and past the bound, so that a pool that was shrunk keeps what it took.
             try_enqueue(gate, &call, u64::MAX);
-            return gate.forget(status);
+            return gate.forget(&*oldest, status);
         }
         if try_enqueue(gate, &call, limits.bound()) {
             return;
@@ -158,10 +167,11 @@ fn replace_oldest(gate: &Gate, call: Arc<dyn Call>) {
 
 /// Spares a job's run, and the calls that waking workers are about to start.
 fn oldest_waiting(gate: &Gate, limits: Limits) -> Option<Arc<dyn Call>> {
-    let spared = Cell::new(false);
+    let (spared, (_, in_line)) = (Cell::new(false), gate.pending());
     let oldest_past = |free_slots: u64| {
         gate.pool().queue.oldest(|call, before, behind| {
-            let is_passing = (before as u64) < free_slots && behind as u64 >= limits.capacity;
+            let is_passing =
+                (before as u64) < free_slots && (behind + in_line) as u64 >= limits.capacity;
             spared.set(spared.get() || is_passing);
             !is_passing && call.header().run().is_none()
         })
@@ -176,6 +186,19 @@ fn oldest_waiting(gate: &Gate, limits: Limits) -> Option<Arc<dyn Call>> {
             .max
             .saturating_sub(gate.workers.started(|_| true).len() as u64),
     )
+}
+
+/// With none queued, the oldest call that waits for the same turn as `call`.
+fn next_in_line(gate: &Gate, call: &dyn Call) -> Option<Arc<dyn Call>> {
+    let is_waiting =
+        |it: &&Arc<dyn Call>| it.header().state() == State::InLine && it.header().run().is_none();
+    gate.waiting
+        .lock()
+        .lines
+        .of(call)?
+        .behind()
+        .find(is_waiting)
+        .cloned()
 }
 
 fn full(gate: &Gate) -> TaskError {

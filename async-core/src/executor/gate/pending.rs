@@ -3,26 +3,39 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use slab::Slab;
 
 use crate::task::Call;
-use crate::time::Alarm;
+use crate::time::Nanos;
+
+/// What a due time is counted on.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Base {
+    /// The timer's monotonic time.
+    Real,
+    /// A virtual clock's monotonic time.
+    Virtual,
+    /// The app's wall clock, real or virtual.
+    Wall,
+}
 
 /// A call's key here is in its status, so that a cancel can free it at once.
 #[derive(Default)]
 pub(super) struct Pending {
-    /// Each with the number of its entry in `by_due`.
-    calls: Slab<(u32, Arc<dyn Call>)>,
-    /// A due time in nanoseconds, a number that keeps equal ones in order, and a key. An entry whose
-    /// call has gone stays until it is passed, or until such entries are the greater part.
-    by_due: BinaryHeap<Reverse<(u64, u32, u32)>>,
+    calls: Slab<Entry>,
+    /// For each base: a due time, the call's number, which keeps equal ones in order, and its key.
+    /// One whose call has gone stays until it is passed, or until such ones are the greater part.
+    by_due: [BinaryHeap<Reverse<(u64, u32, u32)>>; 3],
     made: u32,
-    /// How many of the calls are late.
     late: usize,
-    /// With the time that it rings at.
-    pub(super) alarm: Option<(Duration, Alarm)>,
+    backoffs: usize,
+}
+
+struct Entry {
+    call: Arc<dyn Call>,
+    number: u32,
+    is_backoff: bool,
 }
 
 impl Pending {
@@ -30,64 +43,94 @@ impl Pending {
         self.calls.len()
     }
 
+    /// How many wait for their next attempt, rather than for their first.
+    pub(super) fn backoffs(&self) -> usize {
+        self.backoffs
+    }
+
     pub(super) fn has_timely_calls(&self) -> bool {
         self.len() > self.late
     }
 
-    pub(super) fn calls(&self) -> Vec<Arc<dyn Call>> {
-        self.calls
-            .iter()
-            .map(|(_, (_, call))| Arc::clone(call))
-            .collect()
+    pub(super) fn calls(&self) -> impl Iterator<Item = &Arc<dyn Call>> {
+        self.calls.iter().map(|(_, entry)| &entry.call)
     }
 
     pub(super) fn next_key(&self) -> u64 {
         self.calls.vacant_key() as u64
     }
 
-    /// With no `due` time, the call stays until it is removed.
-    pub(super) fn insert(&mut self, call: Arc<dyn Call>, due: Option<Duration>) {
+    /// The call is due at whichever of the times comes first.
+    pub(super) fn insert(&mut self, call: Arc<dyn Call>, is_backoff: bool, due: &[(Base, Nanos)]) {
         self.made = self.made.wrapping_add(1);
         self.late += usize::from(call.header().status().is_late());
-        let key = self.calls.insert((self.made, call)) as u32;
-        let due = due.map(|due| u64::try_from(due.as_nanos()).unwrap_or(u64::MAX));
-        self.by_due
-            .extend(due.map(|due| Reverse((due, self.made, key))));
+        self.backoffs += usize::from(is_backoff);
+        let number = self.made;
+        let key = self.calls.insert(Entry {
+            call,
+            number,
+            is_backoff,
+        }) as u32;
+        for &(base, due) in due {
+            let due = due.clamp(0, u64::MAX.into()) as u64;
+            self.by_due[base as usize].push(Reverse((due, number, key)));
+        }
     }
 
     pub(super) fn remove(&mut self, key: u64) -> Option<Arc<dyn Call>> {
-        let (_, call) = self.calls.try_remove(key as usize)?;
-        self.late -= usize::from(call.header().status().is_late());
+        let entry = self.calls.try_remove(key as usize)?;
+        self.late -= usize::from(entry.call.header().status().is_late());
+        self.backoffs -= usize::from(entry.is_backoff);
         if self.calls.is_empty() && self.calls.capacity() > 1024 {
             (self.calls, self.by_due) = Default::default();
-        } else if self.by_due.len() > 2 * self.calls.len() + 64 {
-            let calls = &self.calls;
-            self.by_due
-                .retain(|&Reverse((_, number, key))| is_live(calls, number, key));
         }
-        Some(call)
+        let calls = &self.calls;
+        for heap in self
+            .by_due
+            .iter_mut()
+            .filter(|heap| heap.len() > 2 * calls.len() + 64)
+        {
+            heap.retain(|&Reverse((_, number, key))| find(calls, number, key).is_some());
+        }
+        Some(entry.call)
     }
 
-    pub(super) fn next_due(&mut self) -> Option<Duration> {
-        while let Some(&Reverse((due, number, key))) = self.by_due.peek() {
-            if is_live(&self.calls, number, key) {
-                return Some(Duration::from_nanos(due));
+    /// None of the calls falls due any more. They stay until they are removed.
+    pub(super) fn freeze(&mut self) {
+        self.by_due = Default::default();
+    }
+
+    pub(super) fn next_due(&mut self, base: Base) -> Option<Nanos> {
+        let heap = &mut self.by_due[base as usize];
+        while let Some(&Reverse((due, number, key))) = heap.peek() {
+            if find(&self.calls, number, key).is_some() {
+                return Some(due.into());
             }
-            self.by_due.pop();
+            heap.pop();
         }
         None
     }
 
     /// The call that has been due for longest, and its key. It stays until it is removed.
-    pub(super) fn pop_due(&mut self, now: Duration) -> Option<(u64, Arc<dyn Call>)> {
-        self.next_due().filter(|&due| due <= now)?;
-        let Reverse((_, _, key)) = self.by_due.pop()?;
-        Some((key.into(), Arc::clone(&self.calls[key as usize].1)))
+    pub(super) fn pop_due(&mut self, base: Base, now: Nanos) -> Option<(u64, Arc<dyn Call>)> {
+        self.next_due(base).filter(|&due| due <= now)?;
+        let Reverse((_, _, key)) = self.by_due[base as usize].pop()?;
+        Some((key.into(), Arc::clone(&self.calls[key as usize].call)))
+    }
+
+    /// Each call that is due on `base`: when, and whether that ends a backoff.
+    pub(super) fn on(&self, base: Base) -> impl Iterator<Item = (&Arc<dyn Call>, Nanos, bool)> {
+        self.by_due[base as usize]
+            .iter()
+            .filter_map(|&Reverse((due, number, key))| {
+                find(&self.calls, number, key)
+                    .map(|entry| (&entry.call, due.into(), entry.is_backoff))
+            })
     }
 }
 
-fn is_live(calls: &Slab<(u32, Arc<dyn Call>)>, number: u32, key: u32) -> bool {
+fn find(calls: &Slab<Entry>, number: u32, key: u32) -> Option<&Entry> {
     calls
         .get(key as usize)
-        .is_some_and(|&(found, _)| found == number)
+        .filter(|entry| entry.number == number)
 }

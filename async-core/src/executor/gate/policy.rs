@@ -27,7 +27,7 @@ pub(super) enum Overflow {
     DiscardOldest,
 }
 
-/// `may_run_here` says whether the caller's thread can take one more level of user code.
+/// `may_run_here` says whether the call may start at once, one level deeper on its caller's stack.
 pub(super) fn overflow(
     policy: Rejection,
     kind: Kind,

@@ -25,7 +25,7 @@ pub(in crate::executor) async fn ready(gate: &Gate) {
         let freed = pool.room.listen();
         if lending
             .as_ref()
-            .is_some_and(|(waiting, _)| waiting.loan.is_out())
+            .is_some_and(|(waiting, _)| waiting.lender.loan.is_out())
         {
             // The borrower may be waiting for this task, which need not wait if both have a slot.
             if !pool.in_flight.is_above(pool.limits().max) || pool.shared.is_closed() {
@@ -47,7 +47,7 @@ pub(in crate::executor) async fn ready(gate: &Gate) {
             let Some(oldest) = pool.queue.oldest(|_, _, _| true) else {
                 return;
             };
-            waiting.lend(waiting.loan.offer_now(oldest));
+            waiting.lender.offer_now(oldest);
         }
         freed.await;
     }

@@ -18,7 +18,7 @@ pub struct ExecutorStats {
     pub running: usize,
     /// Calls that wait for a slot.
     pub queued: usize,
-    /// Calls that wait for their next attempt, with no slot.
+    /// Calls that wait for a delay, a backoff, their key's turn or the rate limit.
     pub pending: usize,
     /// Threads for `fn`s, busy or idle.
     pub threads: usize,
@@ -40,6 +40,10 @@ pub struct ExecutorStats {
     pub timed_out: u64,
     /// See [`Outcome::NotRunning`].
     pub not_running: u64,
+    /// See [`Outcome::Duplicate`].
+    pub duplicate: u64,
+    /// Attempts that failed and were to be followed by another. They are no outcome.
+    pub retries: u64,
     /// From the call to its start.
     pub queue_wait: Percentiles,
     /// From its start to its end.
@@ -56,6 +60,7 @@ impl ExecutorStats {
             Outcome::Cancelled => self.cancelled,
             Outcome::TimedOut => self.timed_out,
             Outcome::NotRunning => self.not_running,
+            Outcome::Duplicate => self.duplicate,
         }
     }
 }
@@ -65,6 +70,7 @@ pub(in crate::executor) struct Counters {
     outcomes: CachePadded<[AtomicU64; Outcome::ALL.len()]>,
     peak: AtomicU64,
     found_full: AtomicU64,
+    retries: AtomicU64,
 }
 
 impl Counters {
@@ -75,6 +81,10 @@ impl Counters {
 
     pub(in crate::executor) fn count_found_full(&self) {
         self.found_full.fetch_add(1, Relaxed);
+    }
+
+    pub(in crate::executor) fn count_retry(&self) {
+        self.retries.fetch_add(1, Relaxed);
     }
 
     pub(in crate::executor) fn note_running(&self, tasks: u64) {
@@ -98,6 +108,8 @@ impl Counters {
             cancelled: counted(Outcome::Cancelled),
             timed_out: counted(Outcome::TimedOut),
             not_running: counted(Outcome::NotRunning),
+            duplicate: counted(Outcome::Duplicate),
+            retries: self.retries.load(Relaxed),
             queue_wait,
             run_time,
             ..ExecutorStats::default()

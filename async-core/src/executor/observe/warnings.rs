@@ -1,10 +1,14 @@
 //! An executor's warnings. Each is logged at a limited rate, and names its cause.
 
 use std::sync::Arc;
+use std::time::Duration;
+
+use async_calendar::display_duration;
 
 use super::unfinished::Unfinished;
 use crate::executor::settings::ExecutorSettings;
-use crate::log::{Throttle, warn};
+use crate::log::{Throttle, one_line, warn};
+use crate::task::Header;
 
 #[derive(Default)]
 pub(in crate::executor) struct Warnings {
@@ -14,6 +18,7 @@ pub(in crate::executor) struct Warnings {
     nearly_full: Throttle,
     stuck: Throttle,
     blocked: Throttle,
+    retrying: Throttle,
 }
 
 impl Warnings {
@@ -38,6 +43,20 @@ impl Warnings {
                  (rejection = \"{}\"); raise max_size or queue_capacity, or slow the callers",
                 settings.queue_capacity, settings.rejection
             );
+        }
+    }
+
+    pub(in crate::executor) fn retrying(&self, call: &Header, pause: Duration) {
+        if self.retrying.allows() {
+            let (task, error) = (
+                call.name(),
+                one_line(&call.last_error().unwrap_or_default()),
+            );
+            let pause = display_duration(Duration::new(
+                pause.as_secs(),
+                pause.subsec_millis() * 1_000_000,
+            ));
+            warn!("an attempt of task `{task}` failed, and is retried in {pause}: {error}");
         }
     }
 

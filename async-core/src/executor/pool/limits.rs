@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use crate::executor::settings::{ExecutorConfig, ExecutorSettings, Growth, SettingError};
 use crate::sync::Mutex;
-use crate::sync::atomic::AtomicU64;
 use crate::sync::atomic::Ordering::SeqCst;
+use crate::sync::atomic::{AtomicBool, AtomicU64};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(in crate::executor) struct Limits {
@@ -65,6 +65,7 @@ pub(in crate::executor) struct LiveSettings {
     max: AtomicU64,
     capacity: AtomicU64,
     overflow: AtomicU64,
+    is_paced: AtomicBool,
 }
 
 /// Settings that have been checked.
@@ -77,6 +78,7 @@ impl LiveSettings {
     pub(in crate::executor) fn new(config: ExecutorConfig, settings: ExecutorSettings) -> Self {
         let (limits, settings) = (Limits::of(&settings), Arc::new(settings));
         Self {
+            is_paced: AtomicBool::new(settings.is_paced()),
             current: Mutex::new(Change { config, settings }),
             core: AtomicU64::new(limits.core),
             max: AtomicU64::new(limits.max),
@@ -93,6 +95,12 @@ impl LiveSettings {
             capacity: self.capacity.load(SeqCst),
             overflow: self.overflow.load(SeqCst),
         }
+    }
+
+    /// Whether there is a `rate_limit` or a `queue_timeout`.
+    #[inline]
+    pub(in crate::executor) fn is_paced(&self) -> bool {
+        self.is_paced.load(SeqCst)
     }
 
     pub(in crate::executor) fn get(&self) -> Arc<ExecutorSettings> {
@@ -137,6 +145,7 @@ impl LiveSettings {
         self.max.store(limits.max, SeqCst);
         self.core.store(limits.core, SeqCst);
         self.capacity.store(limits.capacity, SeqCst);
+        self.is_paced.store(current.settings.is_paced(), SeqCst);
         Ok(())
     }
 }

@@ -92,7 +92,7 @@ impl Loan {
     /// Gives a borrower if the slot is at hand; the lender must then send a worker off with it.
     pub(in crate::executor) fn offer(&self, call: Arc<dyn Call>) -> Option<Arc<dyn Call>> {
         let mut terms = self.0.lock();
-        if terms.listed.insert(Arc::as_ptr(&call).addr()) {
+        if terms.waits > 0 && terms.listed.insert(Arc::as_ptr(&call).addr()) {
             terms.awaited.push_back(call);
         }
         terms.borrower.is_none().then(|| terms.next_borrower())?
@@ -104,6 +104,10 @@ impl Loan {
         borrower
             .is_none()
             .then(|| Arc::clone(borrower.insert(call)))
+    }
+
+    pub(in crate::executor) fn has_waits(&self) -> bool {
+        self.0.lock().waits > 0
     }
 
     pub(in crate::executor) fn is_out(&self) -> bool {

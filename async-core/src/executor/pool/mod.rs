@@ -5,20 +5,25 @@ mod in_flight;
 mod limits;
 mod loan;
 mod queue;
+mod rate;
 mod slots;
 
 use std::sync::Arc;
+use std::time::Duration;
+
+use async_calendar::display_duration;
 
 pub(super) use self::batch::Batch;
 use self::in_flight::InFlight;
 pub(super) use self::limits::{Change, Limits, LiveSettings};
 pub(super) use self::loan::{AfterLoan, Loan, Slot};
 use self::queue::Queue;
+use self::rate::Rate;
 use self::slots::Slots;
 use super::observe::{Counters, Sampler, Warnings};
 use super::shared::{Shared, Stage};
 use crate::sync::Event;
-use crate::task::{Call, State, Status};
+use crate::task::{Call, State, Status, TaskError, TaskErrorKind};
 
 /// Why a call was not queued.
 #[derive(Clone, Copy, PartialEq)]
@@ -35,6 +40,7 @@ pub(super) struct Pool {
     pub(super) in_flight: InFlight,
     pub(super) queue: Queue,
     pub(super) slots: Slots,
+    pub(super) rate: Rate,
     /// Announced whenever a full pool may have room, or a lent slot has come back.
     pub(super) room: Event,
     pub(super) counters: Counters,
@@ -47,6 +53,7 @@ impl Pool {
         Self {
             name,
             shared,
+            rate: Rate::new(settings.get().rate_limit),
             settings,
             in_flight: InFlight::default(),
             queue: Queue::default(),
@@ -63,21 +70,36 @@ impl Pool {
         self.settings.limits()
     }
 
-    /// The time now, if a call that is queued now is to be timed, and else 0.
+    /// The data of a call that is queued now: the time if it will be needed, and whether it is timed.
     #[inline]
     pub(super) fn stamp(&self) -> u64 {
-        match self.sampler.picks() {
-            true => self.shared.timer.elapsed().as_micros() as u64 + 1,
+        let is_timed = self.sampler.picks();
+        match is_timed || self.settings.is_paced() {
+            true => (self.shared.timer.elapsed().as_micros() as u64 + 1) << 1 | u64::from(is_timed),
             false => 0,
         }
     }
 
-    /// Admits and queues a call, if fewer than `bound` are in flight and the app has not reached
-    /// `until`. Gives `false` for a call that has been aborted meanwhile.
+    /// The time since `stamp`, rounded down. Zero if it has no time.
+    pub(super) fn queued_for(&self, stamp: u64) -> Duration {
+        let since = |micros| {
+            self.shared
+                .timer
+                .elapsed()
+                .saturating_sub(Duration::from_micros(micros))
+        };
+        Some(stamp >> 1)
+            .filter(|&micros| micros > 0)
+            .map_or(Duration::ZERO, since)
+    }
+
+    /// Gives a call a place as `Queued` or `InLine`, if fewer than `bound` are in flight and the app
+    /// has not reached `until`. Gives `false` for a call that has been aborted meanwhile.
     #[inline]
-    pub(super) fn enqueue(
+    pub(super) fn admit(
         &self,
         call: Arc<dyn Call>,
+        state: State,
         bound: u64,
         until: Stage,
     ) -> Result<bool, (Arc<dyn Call>, Refusal)> {
@@ -85,12 +107,12 @@ impl Pool {
         if self.shared.has_reached(until) {
             return Err((call, Refusal::TooLate));
         }
-        // Counted first, since whoever aborts a queued call counts it out.
+        // Counted first, since whoever aborts a call that has a place counts it out.
         if !self.in_flight.admit(bound, &queue) {
             return Err((call, Refusal::Full));
         }
         let status = call.header().status();
-        if status.state() != State::Queued && !self.mark_queued(&*call) {
+        if status.state() != state && !self.mark(&*call, state, |it| !it.state().is_resolved()) {
             self.in_flight.release();
             drop(queue);
             return Ok(false);
@@ -98,14 +120,39 @@ impl Pool {
         if status.is_late() {
             *queue.late() += 1;
         }
-        queue.push(call);
+        if state == State::Queued {
+            queue.push(call);
+        }
         Ok(true)
     }
 
-    fn mark_queued(&self, call: &dyn Call) -> bool {
-        let stamp = self.stamp();
-        call.update(&|status| {
-            (!status.state().is_resolved()).then(|| status.to(State::Queued, stamp))
+    /// Queues a call that has a place already, if `wanted` accepts its status.
+    pub(super) fn queue_placed(&self, call: &Arc<dyn Call>, wanted: fn(Status) -> bool) -> bool {
+        let is_queued = self.mark(&**call, State::Queued, wanted);
+        if is_queued {
+            self.queue.lock().push(Arc::clone(call));
+        }
+        is_queued
+    }
+
+    fn mark(&self, call: &dyn Call, state: State, wanted: fn(Status) -> bool) -> bool {
+        let data = if state == State::Queued {
+            self.stamp()
+        } else {
+            0
+        };
+        call.update(&|status| wanted(status).then(|| status.to(state, data)))
+    }
+
+    /// The error of a call that has been queued for longer than `queue_timeout`.
+    pub(super) fn expiry(&self, call: &dyn Call) -> Option<TaskError> {
+        let (limit, status) = (self.settings.get().queue_timeout?, call.header().status());
+        (status.state() == State::Queued && self.queued_for(status.data()) >= limit).then(|| {
+            let reason = format!(
+                "it was queued for {}, its executor's queue_timeout",
+                display_duration(limit)
+            );
+            TaskError::new(TaskErrorKind::TimedOut, reason)
         })
     }
 

@@ -111,6 +111,20 @@ impl Queue {
         std::iter::from_fn(|| self.front()).find_map(|batch| Some(Arc::clone(batch.pick()?.1)))
     }
 
+    /// The oldest calls, as far as `wanted` accepts them. They stay in the queue.
+    pub(in crate::executor) fn oldest_while(
+        &self,
+        mut wanted: impl FnMut(&dyn Call) -> bool,
+    ) -> Vec<Arc<dyn Call>> {
+        let entries = self.entries.lock();
+        let calls = entries
+            .front()
+            .iter()
+            .chain(&entries.waiting)
+            .filter(|call| is_live(call));
+        calls.take_while(|call| wanted(&***call)).cloned().collect()
+    }
+
     /// Empties the queue in one step. Workers may still pick from the first few calls.
     pub(in crate::executor) fn take_all(&self) -> Vec<Arc<dyn Call>> {
         let mut entries = self.entries.lock();

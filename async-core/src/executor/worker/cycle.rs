@@ -41,6 +41,9 @@ pub(super) struct Cycle {
     in_hand: Option<Arc<dyn Call>>,
     /// Calls picked from the current batch.
     ran: usize,
+    /// Whether that batch is the queue's, rather than the call that was in hand.
+    is_from_queue: bool,
+    must_end: bool,
 }
 
 impl Cycle {
@@ -56,6 +59,8 @@ impl Cycle {
             slot,
             in_hand,
             ran: 0,
+            is_from_queue: false,
+            must_end: false,
         }
     }
 
@@ -82,6 +87,14 @@ impl Cycle {
         if self.ran > 0 {
             self.settle(worker);
             self.keep_slot(workers)?;
+        }
+        // While the rate limit holds the queue back, only the searcher waits, and with no slot.
+        if self.is_from_queue
+            && workers.pool.settings.is_paced()
+            && workers.pool.rate.time_to_wait().is_some()
+        {
+            self.must_end = true;
+            return None;
         }
         loop {
             let (index, call) = batch.pick()?;
@@ -127,6 +140,7 @@ impl Cycle {
     fn find_batch(&mut self, workers: &Workers, spinner: &mut Spinner) -> Option<Arc<Batch>> {
         let pool = &workers.pool;
         self.in_hand = self.in_hand.take().or_else(|| self.next_borrowed(pool));
+        self.is_from_queue = self.in_hand.is_none();
         if self.in_hand.is_some() {
             let own = (self.in_hand).take_if(|call| call.header().status().kind() == self.kind)?;
             return Some(Batch::new(vec![own]));
@@ -135,7 +149,7 @@ impl Cycle {
             self.slot = Some(Slot::Own);
         }
         self.keep_slot(workers)?;
-        if pool.shared.is_closed() {
+        if self.must_end || pool.shared.is_closed() {
             return None;
         }
         if (2..Batch::FULL).contains(&self.ran) && workers.standby.is_on() && self.may_spin(workers)
@@ -248,7 +262,7 @@ impl Cycle {
         }
         self.stop_searching(pool);
         if pool.slots.taken() == 0 {
-            workers.standby.over.announce();
+            workers.reconsider.announce();
         }
         pool.shared.maybe_idle.announce();
     }

@@ -9,6 +9,7 @@ mod standby;
 mod threads;
 
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use slab::Slab;
 use tokio::runtime::Handle;
@@ -17,8 +18,7 @@ use tokio::runtime::Handle;
 pub(super) use self::cycle::SKIP_LAST_LOOK;
 use self::cycle::{Assignment, Cycle};
 use self::names::Names;
-pub use self::record::is_cancelled;
-pub(super) use self::record::{Role, Waiting, Worker};
+pub(super) use self::record::{Lender, Role, Waiting, Worker};
 use self::runtime::PoolRuntime;
 use self::standby::Standby;
 use self::threads::Threads;
@@ -46,6 +46,8 @@ pub(super) struct Workers {
     pub(super) woken: Event,
     /// Announced when the last slot that may open is taken.
     pub(super) saturated: Event,
+    /// Announced when a worker that pauses may no longer need to.
+    pub(super) reconsider: Event,
     /// What closing the app has cancelled.
     pub(super) abandoned: Mutex<Unfinished>,
 }
@@ -64,6 +66,7 @@ impl Workers {
             has_had_fn: AtomicBool::new(false),
             woken: Event::default(),
             saturated: Event::default(),
+            reconsider: Event::default(),
         }
     }
 
@@ -113,29 +116,54 @@ impl Workers {
     }
 
     /// Resolves an admitted call to `error` if it is still queued.
-    fn withdraw(&self, call: &dyn Call, error: TaskError) {
-        if let Some(status) = call.abort(&*self.host(), error, |state| state == State::Queued) {
-            self.pool.release(status);
-            self.pool.shared.maybe_idle.announce();
-        }
+    pub(super) fn withdraw(&self, call: &dyn Call, error: TaskError) {
+        self.host()
+            .abort(call, error, |state| state == State::Queued);
     }
 
-    /// Cancels everything, once the app has closed.
+    /// How long a searcher waits before it takes a slot, and then asks again.
+    fn pause_before_search(&self) -> Option<Duration> {
+        let pool = &self.pool;
+        let may_start = || !pool.queue.is_empty() && !pool.shared.is_closed();
+        let for_rate = pool.settings.is_paced().then(|| pool.rate.time_to_wait());
+        (for_rate.flatten().filter(|_| may_start())).or_else(|| self.standby.pause(pool))
+    }
+
+    /// How long a worker waits before it starts `call`, and then asks again. `None` counts a start.
+    #[cold]
+    fn pause_before_start(&self, call: &dyn Call) -> Option<Duration> {
+        if let Some(error) = self.pool.expiry(call) {
+            self.withdraw(call, error);
+        }
+        (call.header().state() == State::Queued).then(|| self.pool.rate.start())?
+    }
+
+    /// Cancels what the workers have, once the app has closed and its queue has been cancelled.
     pub(super) fn close(self: &Arc<Self>) {
         self.pool.room.announce();
-        // The queue goes first: a parent that is cancelled must not get its child started.
-        (self.pool.queue.take_all().iter()).for_each(|call| self.abandon(&**call));
-        let mut calls = self.threads.backlog();
-        for worker in self.records() {
-            match worker.is_caller() {
-                // Until it starts, a call on its caller's thread is none of the pool's.
-                true => calls.extend(worker.running()),
-                false => calls.extend(worker.batch().iter().flat_map(|it| it.calls()).cloned()),
-            }
-        }
-        distinct(calls)
-            .iter()
-            .for_each(|call| self.abandon(&**call));
+        self.reconsider.announce();
+        // Until it starts, a call on its caller's thread is none of the pool's.
+        let calls = self
+            .in_batches()
+            .into_iter()
+            .chain(self.started(Worker::is_caller));
+        calls.for_each(|call| self.abandon(&*call));
+    }
+
+    /// The calls that workers have picked, or are about to.
+    pub(super) fn in_batches(&self) -> Vec<Arc<dyn Call>> {
+        let records = self
+            .records()
+            .into_iter()
+            .filter(|worker| !worker.is_caller());
+        let batches = Vec::from_iter(records.filter_map(|worker| worker.batch()));
+        distinct(
+            batches
+                .iter()
+                .flat_map(|batch| batch.calls())
+                .cloned()
+                .collect(),
+        )
     }
 
     pub(super) fn abandon(&self, call: &dyn Call) {
@@ -165,11 +193,6 @@ impl Workers {
     /// Leaves out a task that waits while another runs in its slot.
     pub(super) fn running(&self) -> usize {
         self.started(|worker| !worker.has_stand_in()).len()
-    }
-
-    pub(super) fn queued(&self) -> usize {
-        let started = self.started(|worker| !worker.is_caller()).len();
-        (self.pool.in_flight.count() as usize).saturating_sub(started)
     }
 
     /// About how many slots have a task that is waiting for something, rather than computing.

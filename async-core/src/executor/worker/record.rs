@@ -16,21 +16,6 @@ thread_local! {
     static CURRENT: RefCell<Option<Arc<Worker>>> = const { RefCell::new(None) };
 }
 
-/// Whether the task that is running here has been cancelled or has timed out.
-///
-/// A `fn` cannot be stopped from outside, so a long one should ask now and then.
-///
-/// ```
-/// #[async_core::async_task(timeout = "1m")]
-/// fn count_lines(files: Vec<std::path::PathBuf>) -> usize {
-///     let wanted = files.iter().take_while(|_| !async_core::is_cancelled());
-///     wanted.flat_map(std::fs::read_to_string).map(|text| text.lines().count()).sum()
-/// }
-/// ```
-pub fn is_cancelled() -> bool {
-    Worker::current_call().is_some_and(|call| call.header().state() == State::Stopping)
-}
-
 // Each is written on every call, so none may share a cache line with another.
 #[repr(align(128))]
 pub(in crate::executor) struct Worker {
@@ -206,21 +191,43 @@ impl Worker {
     }
 }
 
-/// A task that waits for something in its own executor, and lends its slot meanwhile.
-pub(in crate::executor) struct Waiting {
+/// A task that lends its slot while it waits for something in its own executor.
+#[derive(Clone)]
+pub(in crate::executor) struct Lender {
     worker: Arc<Worker>,
     pub(in crate::executor) loan: Arc<Loan>,
 }
 
-impl Waiting {
-    pub(in crate::executor) fn begin(worker: Arc<Worker>) -> Self {
-        let loan = worker.loan();
-        loan.begin_wait();
-        Self { worker, loan }
+impl PartialEq for Lender {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.loan, &other.loan)
+    }
+}
+
+impl Lender {
+    pub(in crate::executor) fn is_waiting(&self) -> bool {
+        self.loan.has_waits()
     }
 
-    /// Sends a worker off with the slot, if the loan has chosen a `borrower`.
-    pub(in crate::executor) fn lend(&self, borrower: Option<Arc<dyn Call>>) {
+    pub(in crate::executor) fn is_running(&self, call: &Arc<dyn Call>) -> bool {
+        self.worker
+            .call()
+            .is_some_and(|own| Arc::ptr_eq(&own, call))
+    }
+
+    /// Lends the slot to `call` if it is queued, after the task's own earlier calls.
+    pub(in crate::executor) fn offer(&self, call: Arc<dyn Call>) {
+        if call.header().state() == State::Queued {
+            self.lend(self.loan.offer(call));
+        }
+    }
+
+    /// Lends the slot to `call` itself, unless it is lent already.
+    pub(in crate::executor) fn offer_now(&self, call: Arc<dyn Call>) {
+        self.lend(self.loan.offer_now(call));
+    }
+
+    fn lend(&self, borrower: Option<Arc<dyn Call>>) {
         if let Some(call) = borrower {
             let slot = Slot::Borrowed(Arc::clone(&self.loan));
             self.worker.workers.dispatch(Assignment::Run(call, slot));
@@ -228,10 +235,25 @@ impl Waiting {
     }
 }
 
+/// One wait of a lender.
+pub(in crate::executor) struct Waiting {
+    pub(in crate::executor) lender: Lender,
+}
+
+impl Waiting {
+    pub(in crate::executor) fn begin(worker: Arc<Worker>) -> Self {
+        let loan = worker.loan();
+        loan.begin_wait();
+        let lender = Lender { worker, loan };
+        Self { lender }
+    }
+}
+
 impl Drop for Waiting {
     fn drop(&mut self) {
-        if let Some(borrower) = self.loan.end_wait() {
-            self.worker.go_on_beside(&self.loan, borrower);
+        let Lender { worker, loan } = &self.lender;
+        if let Some(borrower) = loan.end_wait() {
+            worker.go_on_beside(loan, borrower);
         }
     }
 }

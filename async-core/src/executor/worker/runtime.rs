@@ -14,9 +14,9 @@ use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::task::coop;
 use tokio_util::sync::ReusableBoxFuture;
 
+use super::Workers;
 use super::cycle::{Assignment, Cycle};
 use super::record::{Registered, Role, Worker};
-use super::{Workers, standby};
 use crate::executor::pool::Batch;
 use crate::sync::Mutex;
 use crate::task::{Host, Kind, RunOn, Spinner, TaskError, TaskErrorKind};
@@ -189,19 +189,8 @@ impl AsyncWorker {
 async fn work(worker: &Worker, host: &dyn Host, cycle: &mut Cycle) {
     let workers = &worker.workers;
     let pool = &workers.pool;
-    while cycle.searching {
-        let (mut over, mut pause) = (
-            pin!(workers.standby.over.listen()),
-            Countdown::new(standby::PAUSE),
-        );
-        if !workers.standby.is_wanted(pool) {
-            break;
-        }
-        poll_fn(|context| match over.as_mut().poll(context) {
-            Poll::Pending => pause.poll(&pool.shared.timer, context.waker()),
-            ready => ready,
-        })
-        .await;
+    if cycle.searching {
+        pause_while(workers, || workers.pause_before_search()).await;
     }
     let mut spinner = *workers.runtime.spinner.lock();
     while let Some(batch) = cycle.next_batch(worker, &mut spinner) {
@@ -211,6 +200,9 @@ async fn work(worker: &Worker, host: &dyn Host, cycle: &mut Cycle) {
         }
         let mut running = ReusableBoxFuture::new(std::future::ready(()));
         while let Some(call) = cycle.next(worker, &batch) {
+            if pool.settings.is_paced() {
+                pause_while(workers, || workers.pause_before_start(&**call)).await;
+            }
             call.run(call, host, RunOn::Runtime(&mut running));
             running.get_pin().await;
             // A queue that never empties must not starve the runtime's sockets and timers. An empty
@@ -221,6 +213,20 @@ async fn work(worker: &Worker, host: &dyn Host, cycle: &mut Cycle) {
         }
     }
     *workers.runtime.spinner.lock() = spinner;
+}
+
+async fn pause_while(workers: &Workers, pause: impl Fn() -> Option<Duration>) {
+    loop {
+        let mut announced = pin!(workers.reconsider.listen());
+        let Some(mut pause) = pause().map(Countdown::new) else {
+            return;
+        };
+        poll_fn(|context| match announced.as_mut().poll(context) {
+            Poll::Pending => pause.poll(&workers.pool.shared.timer, context.waker()),
+            ready => ready,
+        })
+        .await;
+    }
 }
 
 impl Drop for AsyncWorker {

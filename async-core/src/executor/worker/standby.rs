@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 use crate::executor::pool::Pool;
 use crate::sync::atomic::AtomicBool;
 use crate::sync::atomic::Ordering::SeqCst;
-use crate::sync::{Event, MODEL, Mutex};
+use crate::sync::{MODEL, Mutex};
 
-pub(super) const PAUSE: Duration = Duration::from_micros(100);
+const PAUSE: Duration = Duration::from_micros(100);
 /// A searcher stands by while each worker ends a call at least this often.
 const TINY: Duration = Duration::from_nanos(600);
 
@@ -19,13 +19,11 @@ pub(super) struct Standby {
     /// The count of ended calls at the last look.
     last: Mutex<Option<(u64, Instant)>>,
     is_on: AtomicBool,
-    /// Announced when a worker leaves its slot.
-    pub(super) over: Event,
 }
 
 impl Standby {
-    /// Whether a searcher should wait for `over`, or for a `PAUSE`, and then ask again.
-    pub(super) fn is_wanted(&self, pool: &Pool) -> bool {
+    /// How long a searcher should wait, unless the last worker leaves, and then ask again.
+    pub(super) fn pause(&self, pool: &Pool) -> Option<Duration> {
         let slots = pool.slots.taken();
         let is_wanted = slots > 0 && !MODEL && {
             let (ended, now) = (pool.in_flight.released(), Instant::now());
@@ -36,7 +34,7 @@ impl Standby {
             })
         };
         self.is_on.store(is_wanted, SeqCst);
-        is_wanted
+        is_wanted.then_some(PAUSE)
     }
 
     #[inline]

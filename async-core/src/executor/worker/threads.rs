@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 use slab::Slab;
 use tokio::runtime::Handle;
 
+use super::Workers;
 use super::cycle::{Assignment, Cycle};
 use super::record::{Role, Worker};
-use super::{Workers, standby};
 use crate::executor::pool::Slot;
 use crate::sync::atomic::AtomicBool;
 use crate::sync::atomic::Ordering::Relaxed;
@@ -172,15 +172,15 @@ impl PoolThread {
         let mut spinner = Spinner::default();
         while let Some(assignment) = self.await_assignment() {
             let mut cycle = Cycle::new(assignment);
-            while cycle.searching
-                && let over = workers.standby.over.listen()
-                && workers.standby.is_wanted(pool)
-            {
-                block_until(over, Some(standby::PAUSE));
+            if cycle.searching {
+                self.pause_while(|| workers.pause_before_search());
             }
             let entered = worker.enter();
             while let Some(batch) = cycle.next_batch(&worker, &mut spinner) {
                 while let Some(call) = cycle.next(&worker, &batch) {
+                    if pool.settings.is_paced() {
+                        self.pause_while(|| workers.pause_before_start(&**call));
+                    }
                     call.run(call, &*self.host, RunOn::Thread);
                 }
             }
@@ -188,6 +188,14 @@ impl PoolThread {
             // Idle before the slot is free, or a caller would start a thread that is not needed.
             workers.threads.park(&self.mailbox);
             cycle.end(workers);
+        }
+    }
+
+    fn pause_while(&self, pause: impl Fn() -> Option<Duration>) {
+        while let announced = self.workers.reconsider.listen()
+            && let Some(pause) = pause()
+        {
+            block_until(announced, Some(pause));
         }
     }
 

@@ -9,7 +9,7 @@ use super::claimant::{Claimant, Event, Step, Wants};
 use super::timing::Timing;
 use crate::scheduler::rules::{Cadence, Calendar, Schedule};
 use crate::store::{Answer, Ask, Memory};
-use crate::task::Retry;
+use crate::task::RetryPolicy;
 use crate::time::{Nanos, Now, SECOND, duration};
 
 const STEP: Nanos = SECOND / 20;
@@ -110,12 +110,12 @@ impl Node {
 
 /// Three replicas, over a network that delays and loses. Gives each start's claim and token.
 /// `faults` is the chance in a hundred that an exchange fails.
-fn simulate(seed: u64, faults: u8, retry: Option<Retry>) -> Vec<(Box<Claim>, u64)> {
+fn simulate(seed: u64, faults: u8, retry: Option<RetryPolicy>) -> Vec<(Box<Claim>, u64)> {
     let mut random = fastrand::Rng::with_seed(seed);
     let mut store = Memory::default();
     let start = |mono| {
         let mut node = Node::start(&[schedule(Cadence::Rate(duration(PERIOD)))], mono);
-        node.timing.retry = retry;
+        node.timing.retry.clone_from(&retry);
         node
     };
     let mut nodes = [0; 3].map(start);
@@ -169,7 +169,11 @@ fn no_fault_overlaps_a_run_or_repeats_a_tick_beyond_its_attempts() {
     let mut repeats = 0;
     for seed in 0..120 {
         let attempts = [1, 3][seed as usize % 2];
-        let retry = (attempts > 1).then(|| Retry::new(attempts, duration(STEP)));
+        let retry = (attempts > 1).then(|| {
+            RetryPolicy::new()
+                .attempts(attempts)
+                .backoff(duration(STEP))
+        });
         let starts = simulate(seed, [0, 10, 40][seed as usize % 3], retry);
         assert!(starts.len() > 15, "seed {seed}: {} starts", starts.len());
         for pair in starts.windows(2) {

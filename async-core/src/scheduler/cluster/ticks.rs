@@ -82,9 +82,9 @@ impl Ticks<'_> {
 
     /// The attempt that follows if the row's run was cut short, and when it is due.
     pub(super) fn repeat(&self) -> Option<(Attempt, Nanos)> {
-        let (last, retry) = self.stored.row.attempt.zip(self.timing.retry)?;
+        let (last, retry) = self.stored.row.attempt.zip(self.timing.retry.as_ref())?;
         let number = last.number.saturating_add(1);
-        let due = self.stored.lease_until + nanos(retry.backoff);
+        let due = self.stored.lease_until + nanos(retry.backoff_after(last.number));
         (last.number < retry.attempts).then_some((Attempt { number, ..last }, due))
     }
 

@@ -7,7 +7,7 @@ use async_calendar::Overlap;
 
 use crate::scheduler::rules::{Cadence, Schedule};
 use crate::store::Stored;
-use crate::task::Retry;
+use crate::task::RetryPolicy;
 use crate::time::{Nanos, nanos};
 
 /// A new row's `delay_from`: the first run of a fixed delay is due at once.
@@ -28,7 +28,7 @@ pub(super) struct Timing {
     /// The keys of them all, one a line.
     pub(super) keys: Arc<str>,
     pub(super) overlap: Overlap,
-    pub(super) retry: Option<Retry>,
+    pub(super) retry: Option<RetryPolicy>,
     /// What initial delays count from.
     pub(super) origin: Nanos,
     /// Since when the job has been paused, or without a schedule.

@@ -14,7 +14,7 @@ use super::{Record, cancelled};
 use crate::executor::{CallRef, Executor, RunOptions, WhenFull};
 use crate::scheduler::error::JobError;
 use crate::scheduler::tick::Tick;
-use crate::task::{Ending, Observer, Outcome, Retry, TaskError, TaskErrorKind, waker_fn};
+use crate::task::{Ending, Observer, Outcome, RetryPolicy, TaskError, TaskErrorKind, waker_fn};
 use crate::time::{Alarm, Nanos, SECOND, duration, nanos};
 use crate::{log, unwind};
 
@@ -29,7 +29,7 @@ pub(in crate::scheduler) struct Launch {
     body: Body,
     executor: Executor,
     timeout: Option<Duration>,
-    retry: Option<Retry>,
+    retry: Option<RetryPolicy>,
     is_cluster: bool,
 }
 
@@ -48,7 +48,7 @@ impl Launch {
             tick: run.tick,
             executor: state.executor.clone(),
             timeout: state.setup.timeout,
-            retry: state.setup.retry,
+            retry: state.setup.retry.clone(),
             is_cluster: state.setup.cluster,
         };
         state.add(run);
@@ -67,7 +67,7 @@ impl Launch {
         self.tick
     }
 
-    /// Gives a future that is ready when the run has ended.
+    /// Gives a future that is ready when the run has ended, or has begun a long backoff.
     pub(in crate::scheduler) fn watch(&self) -> oneshot::Receiver<()> {
         let (watcher, end) = oneshot::channel();
         if let Some(run) = self.record().state.lock().run(self.id()) {
@@ -217,6 +217,14 @@ impl Observer for Progress {
             (self.record).warn_overdue(format_args!(
                 "a run started {waited} late; is its executor busy?"
             ));
+        }
+    }
+
+    fn backing_off(&self, pause: Duration) {
+        // `advance` sits out a short backoff, and ends a longer one by moving the clock.
+        if nanos(pause) >= SECOND {
+            let mut state = self.record.state.lock();
+            state.run(self.id).map(|run| run.watcher.take());
         }
     }
 

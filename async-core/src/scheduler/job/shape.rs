@@ -6,7 +6,6 @@
 use std::marker::PhantomData;
 
 use super::body::Body;
-use crate::executor::is_cancelled;
 use crate::scheduler::tick::Tick;
 use crate::task::TaskHandle;
 use crate::task::verdict::{Probe, Received, Verdict};
@@ -106,14 +105,7 @@ impl<R: Send + 'static> Handle<R> {
         verdict: impl Verdict<R>,
         call: impl Fn(Tick) -> TaskHandle<R> + Send + Sync + 'static,
     ) -> Body {
-        Body::blocking(Received(verdict), move |tick| {
-            let handle = call(tick);
-            // A later abort reaches the task through the wait.
-            if is_cancelled() {
-                handle.cancel();
-            }
-            handle.wait()
-        })
+        Body::blocking(Received(verdict), move |tick| call(tick).wait())
     }
 
     /// The same for an `async fn`.

@@ -9,7 +9,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use crate::config::JobSettings;
 use crate::executor::SCHEDULER;
 use crate::scheduler::rules::{Cadence, Schedule};
-use crate::task::Retry;
+use crate::task::RetryPolicy;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(in crate::scheduler) struct Spec {
@@ -29,7 +29,7 @@ pub(in crate::scheduler) struct Setup {
     pub(in crate::scheduler) executor: String,
     /// These two include what a stacked `#[async_task]` declares.
     pub(in crate::scheduler) timeout: Option<Duration>,
-    pub(in crate::scheduler) retry: Option<Retry>,
+    pub(in crate::scheduler) retry: Option<RetryPolicy>,
     pub(in crate::scheduler) overlap: Overlap,
     pub(in crate::scheduler) cluster: bool,
     /// `false` if `[scheduler]` switches off every job of this process.
@@ -73,7 +73,8 @@ impl Spec {
             zone,
             executor: options.executor.unwrap_or_else(|| SCHEDULER.to_owned()),
             timeout: options.timeout,
-            retry: (options.attempts).map(|attempts| Retry::new(attempts, backoff)),
+            retry: (options.attempts)
+                .map(|attempts| RetryPolicy::new().attempts(attempts).backoff(backoff)),
             overlap: options.overlap.unwrap_or_default(),
             cluster: options.cluster == Some(true),
             is_scheduler_on,

@@ -1,6 +1,5 @@
 //! The caller's end of a call.
 
-pub(super) mod awaited;
 mod or_timeout;
 mod promise;
 
@@ -13,7 +12,7 @@ use std::time::Duration;
 
 pub use self::or_timeout::OrTimeout;
 pub(crate) use self::promise::Promise;
-use super::call::{Call, HostRef, Join, Wait};
+use super::call::{Call, HostRef, Join, Wait, take_held};
 use super::error::{TaskError, TaskErrorKind};
 use super::nesting;
 use super::state::State;
@@ -45,8 +44,6 @@ pub struct TaskHandle<R> {
     call: Option<Arc<dyn Join<R>>>,
     host: HostRef,
     wait: Option<Wait>,
-    /// Whether an `.await` is waiting for the call.
-    is_awaited: bool,
     cancel_on_drop: bool,
 }
 
@@ -57,7 +54,6 @@ impl<R> TaskHandle<R> {
             call: Some(call),
             host,
             wait: None,
-            is_awaited: false,
             cancel_on_drop: false,
         }
     }
@@ -97,19 +93,19 @@ impl<R> TaskHandle<R> {
             return self.take();
         }
         let mut result = None;
-        let (call, host) = (self.call.clone().expect(TAKEN), Arc::clone(&self.host));
-        let wait = &mut || result = block_until(&mut *self, limit);
-        match limit {
-            Some(_) => host.block(wait),
-            None => awaited::block(call, &host, wait),
-        }
-        (self.wait, self.is_awaited) = (None, false);
+        Arc::clone(&self.host).block(&mut || result = block_until(&mut *self, limit));
+        self.wait = None;
         result
     }
 
     /// Whether the call has its outcome, so that waiting would not block.
     #[doc(alias = "is_finished")]
     pub fn is_done(&self) -> bool {
+        self.submit_if_held();
+        self.is_resolved()
+    }
+
+    fn is_resolved(&self) -> bool {
         self.call
             .as_ref()
             .is_none_or(|call| call.header().state().is_resolved())
@@ -121,7 +117,7 @@ impl<R> TaskHandle<R> {
     /// goes on until it returns, and can watch [`is_cancelled`](crate::is_cancelled).
     #[doc(alias = "abort")]
     pub fn cancel(&self) {
-        if let Some(call) = self.call.as_ref().filter(|_| !self.is_done()) {
+        if let Some(call) = self.call.as_ref().filter(|_| !self.is_resolved()) {
             self.host.cancel(
                 &**call,
                 TaskError::from(TaskErrorKind::Cancelled).expected(),
@@ -139,16 +135,27 @@ impl<R> TaskHandle<R> {
     /// Gives `fallback` if the call has not ended `limit` from now. The task goes on, unless the
     /// handle is [`cancel_on_drop`](Self::cancel_on_drop).
     pub fn or_timeout(self, limit: Duration, fallback: R) -> OrTimeout<R> {
+        self.submit_if_held();
         OrTimeout::new(self, limit, fallback)
     }
 
-    pub(crate) fn into_detached(mut self) -> Arc<dyn Call>
-    where
-        R: 'static,
-    {
-        let call = self.call.take().expect(TAKEN);
-        call.detach(&**self.host);
-        call
+    /// The call and its executor, unless the result has been taken.
+    pub(crate) fn parts(&self) -> Option<(Arc<dyn Call>, &HostRef)> {
+        Some((Arc::<dyn Join<R>>::clone(self.call.as_ref()?), &self.host))
+    }
+
+    /// A call that [`Submit`](crate::Submit) holds back is submitted plainly once it is used.
+    #[inline]
+    fn submit_if_held(&self) {
+        if self
+            .call
+            .as_ref()
+            .is_some_and(|call| call.header().status().is_held())
+            && let Some((call, host)) = self.parts()
+            && take_held(&*call)
+        {
+            host.submit(call);
+        }
     }
 
     /// The caller has stopped waiting for good.
@@ -156,7 +163,7 @@ impl<R> TaskHandle<R> {
         if self.cancel_on_drop {
             self.cancel();
         }
-        (self.wait, self.is_awaited) = (None, false);
+        self.wait = None;
     }
 
     /// Lets a task that waits on its own executor lend this call its slot.
@@ -199,6 +206,7 @@ impl<R: Send + 'static> TaskHandle<R> {
     ///
     /// If the handle has already given its result.
     pub fn on_complete(mut self, callback: impl FnOnce(Result<R, TaskError>) + Send + 'static) {
+        self.submit_if_held();
         let call = self.call.take().expect(TAKEN);
         let deliver = Waker::from(Arc::new(Callback {
             call: Arc::clone(&call),
@@ -235,7 +243,6 @@ impl<R> Future for TaskHandle<R> {
         let call = self.call.as_ref().expect(TAKEN);
         let is_done = self.is_done() || spin_in_poll(context, || self.is_done());
         if !is_done && call.wake_on_resolve(context.waker()) {
-            self.is_awaited = true;
             self.offer_slot();
             return Poll::Pending;
         }
@@ -245,12 +252,8 @@ impl<R> Future for TaskHandle<R> {
 
 impl<R> Drop for TaskHandle<R> {
     fn drop(&mut self) {
-        if self.is_awaited
-            && let Some(call) = self.call.clone()
-        {
-            awaited::dropped(call, &self.host);
-        }
         self.give_up();
+        self.submit_if_held();
         if let Some(call) = &self.call {
             call.detach(&**self.host);
         }
@@ -261,7 +264,7 @@ impl<R> fmt::Debug for TaskHandle<R> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("TaskHandle")
             .field("task", &self.call.as_ref().map(|call| call.header().name()))
-            .field("done", &self.is_done())
+            .field("done", &self.is_resolved())
             .finish()
     }
 }

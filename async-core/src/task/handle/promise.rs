@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use super::TaskHandle;
-use crate::task::call::{Call, Host, HostRef, RunOn, Unhosted};
-use crate::task::cell::{Body, Cell};
+use crate::task::body::NoBody;
+use crate::task::call::{Call, HostRef, Unhosted};
+use crate::task::cell::Cell;
 use crate::task::context::Args;
 use crate::task::error::{TaskError, TaskErrorKind};
 use crate::task::function::Function;
 use crate::task::header::Header;
-use crate::task::state::{Kind, State};
-use crate::task::verdict::{NeverFails, Verdict};
+use crate::task::state::{Kind, State, Status};
+use crate::task::verdict::NeverFails;
 use crate::task::wait::waker_fn;
 use crate::time::Timer;
 
@@ -24,14 +25,9 @@ pub(crate) struct Promise<R: Send + 'static> {
 
 impl<R: Send + 'static> Promise<R> {
     pub(crate) fn new(timer: Option<Arc<Timer>>) -> (Self, TaskHandle<R>) {
-        let header = Header::new(
-            &PROMISED,
-            Kind::Blocking,
-            (State::Queued, 0),
-            Args::none(),
-            None,
-        );
-        let cell = Cell::new(header, NoBody);
+        let status = Status::new(Kind::Blocking).to(State::Queued, 0);
+        let header = Header::new(&PROMISED, status, Args::none(), None, None);
+        let cell = Cell::new(header, NoBody, ());
         cell.start();
         let host = Unhosted { name: "", timer }.into_ref();
         let handle = TaskHandle::new(cell.clone(), host.clone());
@@ -60,20 +56,5 @@ impl<R: Send + 'static> Drop for Promise<R> {
         if !self.cell.header().state().is_resolved() {
             self.settle(Err(TaskErrorKind::Cancelled.into()));
         }
-    }
-}
-
-struct NoBody;
-
-impl<R> Body<R> for NoBody {
-    const KIND: Kind = Kind::Blocking;
-
-    fn run<'a, V: Verdict<R>>(
-        _: &'a Cell<Self, R, V>,
-        _: &'a Arc<dyn Call>,
-        _: &'a dyn Host,
-        _: RunOn<'a, '_>,
-    ) {
-        unreachable!("a promise is never queued");
     }
 }
