@@ -30,7 +30,7 @@ pub(crate) trait Server: Send + Sync {
 }
 
 /// Gives `None` for `memory:`. It connects to nothing, and no error quotes the url.
-pub(crate) fn open(url: &str, namespace: &str) -> Result<Option<Box<dyn Server>>, String> {
+pub(crate) fn open(url: &str, namespace: &str) -> Result<Option<Box<dyn Server>>, Fault> {
     let _ = namespace;
     let feature = match url.split_once(':').map_or("", |(scheme, _)| scheme) {
         _ if url == "memory:" => return Ok(None),
@@ -40,7 +40,7 @@ pub(crate) fn open(url: &str, namespace: &str) -> Result<Option<Box<dyn Server>>
         }
         _ => {
             let schemes = "postgres://, redis://, rediss://, valkey://, valkeys:// or unix://";
-            return Err(format!("it must begin with {schemes}, or be \"memory:\""));
+            return Err(format!("it must begin with {schemes}, or be \"memory:\"").into());
         }
     };
     match feature {
@@ -48,8 +48,9 @@ pub(crate) fn open(url: &str, namespace: &str) -> Result<Option<Box<dyn Server>>
         "postgres" => Ok(Some(Box::new(postgres::Postgres::new(url, namespace)?))),
         #[cfg(feature = "redis")]
         "redis" => Ok(Some(Box::new(redis::Redis::new(url, namespace)?))),
-        _ => Err(format!(
-            "it needs async-core's `{feature}` feature; add features = [\"{feature}\"] to that dependency"
-        )),
+        _ => {
+            let fix = format!("add features = [\"{feature}\"] to that dependency");
+            Err(format!("it needs async-core's `{feature}` feature; {fix}").into())
+        }
     }
 }

@@ -44,7 +44,7 @@ impl Terms {
         if !(SHORTEST_LEASE..=LONGEST_LEASE).contains(&table.lease) {
             refuse("lease", "it must be between 100ms and 24h");
         }
-        let server = store::open(table.url.expose(), &table.namespace);
+        let server = store::open(table.url.expose(), &table.namespace).map_err(|it| it.to_string());
         Some(Self {
             lease: table.lease,
             server: server.map_err(|reason| refuse("url", &reason)).ok()?,

@@ -2,7 +2,7 @@
 //! kept on the session, so a pooler may give each to another backend.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use futures_util::future::join3;
@@ -28,71 +28,48 @@ const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; \
 
 type Parameters<'a> = [(&'a (dyn ToSql + Sync), Type)];
 
-struct Database {
+pub(super) struct Database {
     settings: Settings,
     begin: String,
     /// The place of the host to try first.
     first: AtomicUsize,
 }
 
-/// Connects when it is first asked, and again after a connection was not put back.
-pub(super) struct Connector {
-    database: Arc<Database>,
-    idle: Option<Connection>,
-}
-
-impl Connector {
+impl Database {
     /// It connects to nothing, and no error quotes the url.
-    pub(super) fn new(url: &str) -> Result<Self, String> {
+    pub(super) fn new(url: &str) -> Result<Arc<Self>, Fault> {
         let defaults = std::env::home_dir().map(|home| home.join(".postgresql"));
-        let settings =
-            Settings::new(url, defaults.as_deref()).map_err(|error| error.to_string())?;
+        let settings = Settings::new(url, defaults.as_deref())?;
         let begin = match &settings.schema {
             Some(schema) => format!("{BEGIN}; SET LOCAL search_path = {schema}"),
             None => BEGIN.into(),
         };
-        let first = AtomicUsize::new(0);
-        let database = Arc::new(Database {
+        Ok(Arc::new(Self {
             settings,
             begin,
-            first,
-        });
-        Ok(Self {
-            database,
-            idle: None,
-        })
+            first: AtomicUsize::new(0),
+        }))
     }
 
-    pub(super) async fn take(&mut self) -> Result<Connection, Fault> {
-        if let Some(connection) = self.idle.take().filter(|it| !it.session.client.is_closed()) {
-            return Ok(connection);
-        }
-        let database = &self.database;
-        let Settings { hosts, tls, schema } = &database.settings;
-        let first = database.first.load(Relaxed);
+    pub(super) async fn connect(self: &Arc<Self>) -> Result<Connection, Fault> {
+        let Settings { hosts, tls, schema } = &self.settings;
+        let first = self.first.load(Relaxed);
         let attempt = async |turn: usize| {
             let place = (first + turn) % hosts.len();
             let host = &hosts[place];
             let session = host.connect(tls).await;
             Ok(Connection {
                 session: session.map_err(|error| format!("{host}: {error}"))?,
-                database: Arc::clone(database),
+                database: Arc::clone(self),
                 place,
-                is_new: true,
-                is_busy: false,
+                is_busy: AtomicBool::new(false),
             })
         };
-        let mut connection = first_success((0..hosts.len()).map(attempt)).await?;
+        let connection = first_success((0..hosts.len()).map(attempt)).await?;
         if let Some(schema) = schema {
             connection.make_schema(schema).await?;
         }
         Ok(connection)
-    }
-
-    /// Only for a connection whose requests have succeeded.
-    pub(super) fn put_back(&mut self, mut connection: Connection) {
-        connection.is_new = false;
-        self.idle = Some(connection);
     }
 }
 
@@ -101,46 +78,32 @@ pub(super) struct Connection {
     database: Arc<Database>,
     /// Its host's.
     place: usize,
-    is_new: bool,
-    is_busy: bool,
+    /// Still set after a request that was given up.
+    is_busy: AtomicBool,
 }
 
 impl Connection {
-    /// Whether it has never been put back.
-    pub(super) fn is_new(&self) -> bool {
-        self.is_new
+    pub(super) fn is_open(&self) -> bool {
+        !self.session.client.is_closed()
     }
 
     pub(super) async fn query(
-        &mut self,
-        statement: &str,
-        parameters: &Parameters<'_>,
+        &self,
+        sql: &str,
+        values: &Parameters<'_>,
     ) -> Result<Vec<Row>, Fault> {
-        self.is_busy = true;
-        let rows = self
-            .transact(self.session.client.query_typed(statement, parameters))
-            .await;
-        self.is_busy = false;
-        rows
+        let request = self.session.client.query_typed(sql, values);
+        self.transact(request).await
     }
 
-    pub(super) async fn query_one(
-        &mut self,
-        statement: &str,
-        parameters: &Parameters<'_>,
-    ) -> Result<Row, Fault> {
-        let mut rows = self.query(statement, parameters).await?;
+    pub(super) async fn query_one(&self, sql: &str, values: &Parameters<'_>) -> Result<Row, Fault> {
+        let mut rows = self.query(sql, values).await?;
         Ok(rows.pop().ok_or("the reply is empty")?)
     }
 
     /// The statements share one transaction, and must not begin or end one themselves.
-    pub(super) async fn batch_execute(&mut self, statements: &str) -> Result<(), Fault> {
-        self.is_busy = true;
-        let done = self
-            .transact(self.session.client.batch_execute(statements))
-            .await;
-        self.is_busy = false;
-        done
+    pub(super) async fn batch_execute(&self, sql: &str) -> Result<(), Fault> {
+        self.transact(self.session.client.batch_execute(sql)).await
     }
 
     /// One round trip: the client sends each part when it is first polled, which is in order. After
@@ -151,19 +114,18 @@ impl Connection {
     ) -> Result<T, Fault> {
         let [begin, commit] =
             [&*self.database.begin, "COMMIT"].map(|sql| self.session.client.batch_execute(sql));
+        self.is_busy.store(true, Relaxed);
         let (begun, reply, committed) = join3(begin, request, commit).await;
+        self.is_busy.store(false, Relaxed);
         let reply = begun.and(reply)?;
         committed?;
         Ok(reply)
     }
 
-    async fn make_schema(&mut self, schema: &str) -> Result<(), Fault> {
+    async fn make_schema(&self, schema: &str) -> Result<(), Fault> {
         // Asked first, because a role may use a schema that it has no right to make.
-        if self
-            .query_one("SELECT current_schema() IS NULL", &[])
-            .await?
-            .try_get(0)?
-        {
+        let is_missing = self.query_one("SELECT current_schema() IS NULL", &[]);
+        if is_missing.await?.try_get(0)? {
             // `IF NOT EXISTS` alone fails when two run it at once. The key is "asyncsch" in ASCII.
             let create = format!(
                 "SELECT pg_advisory_xact_lock(7022089759022605160); CREATE SCHEMA IF NOT EXISTS {schema}"
@@ -181,7 +143,7 @@ impl Connection {
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        if !self.is_busy {
+        if !*self.is_busy.get_mut() {
             return;
         }
         // A host may go on accepting connections, and yet answer no request.

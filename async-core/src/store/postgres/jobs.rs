@@ -1,52 +1,55 @@
 //! The jobs' rows in PostgreSQL. An exchange is one statement.
 
+use std::sync::Arc;
+
 use tokio_postgres::types::{ToSql, Type};
 
-use super::connection::{Connection, Connector};
+use super::connection::{Connection, Database};
 use super::migrations;
 use crate::store::{Ask, Exchange, Fault, Reply, Server, wire};
 
 pub(in crate::store) struct Postgres {
-    connector: Connector,
+    database: Arc<Database>,
+    /// Kept only after an exchange that succeeded.
+    idle: Option<Connection>,
     namespace: String,
 }
 
 impl Postgres {
-    pub(in crate::store) fn new(url: &str, namespace: &str) -> Result<Self, String> {
+    pub(in crate::store) fn new(url: &str, namespace: &str) -> Result<Self, Fault> {
         Ok(Self {
-            connector: Connector::new(url)?,
+            database: Database::new(url)?,
+            idle: None,
             namespace: namespace.into(),
         })
+    }
+
+    async fn connect(&self) -> Result<Connection, Fault> {
+        let connection = self.database.connect().await?;
+        migrations::apply(&connection, migrations::JOBS).await?;
+        // A later format may have other columns, and fail the exchange with a less helpful error.
+        let newest = "SELECT coalesce(max(format), 0) FROM async_core_jobs WHERE namespace = $1";
+        let found = (connection.query_one(newest, &[(&self.namespace, Type::TEXT)])).await?;
+        wire::check_format(found.try_get(0)?)?;
+        Ok(connection)
     }
 }
 
 impl Server for Postgres {
     fn exchange<'a>(&'a mut self, asks: &'a [Ask]) -> Exchange<'a> {
         Box::pin(async move {
-            let mut connection = self.connector.take().await?;
-            if connection.is_new() {
-                prepare(&mut connection, &self.namespace).await?;
-            }
-            let reply = exchange(&mut connection, &self.namespace, asks).await?;
-            self.connector.put_back(connection);
+            let connection = match self.idle.take().filter(Connection::is_open) {
+                Some(connection) => connection,
+                None => self.connect().await?,
+            };
+            let reply = exchange(&connection, &self.namespace, asks).await?;
+            self.idle = Some(connection);
             Ok(reply)
         })
     }
 }
 
-async fn prepare(connection: &mut Connection, namespace: &str) -> Result<(), Fault> {
-    migrations::apply(connection, migrations::JOBS).await?;
-    // A later format may have other columns, and fail the exchange with a less helpful error.
-    let newest = "SELECT coalesce(max(format), 0) FROM async_core_jobs WHERE namespace = $1";
-    let found = (connection.query_one(newest, &[(&namespace, Type::TEXT)])).await?;
-    wire::check_format(found.try_get(0)?)
-}
-
-async fn exchange(
-    connection: &mut Connection,
-    namespace: &str,
-    asks: &[Ask],
-) -> Result<Reply, Fault> {
+async fn exchange(connection: &Connection, namespace: &str, asks: &[Ask]) -> Result<Reply, Fault> {
     let jobs = Vec::from_iter(asks.iter().map(|ask| &*ask.job));
     let writes = Vec::from_iter(asks.iter().map(wire::encode));
     let column = |place: usize| Vec::from_iter(writes.iter().map(|it| it[place].as_deref()));

@@ -20,73 +20,47 @@ use crate::store::{Fault, tls};
 const MALFORMED: &str = "it is not a valid Redis url; write redis://user:password@host:6379/0, \
     with any @ / ? # or % in the password percent-encoded, or unix:///path?db=0&user=name&pass=password";
 
-/// Connects when it is first asked, and again after a connection was not put back.
 pub(super) struct Connector {
     server: ConnectionInfo,
     tls: Option<SslConnector>,
-    idle: Option<MultiplexedConnection>,
-    is_new: bool,
-    /// The task that owns the latest connection's socket.
-    socket: JoinSet<()>,
+}
+
+pub(super) struct Connection {
+    pub(super) client: MultiplexedConnection,
+    /// The task that owns the socket, and ends when this is dropped.
+    _socket: JoinSet<()>,
 }
 
 impl Connector {
     /// It connects to nothing, and no error quotes the url.
-    pub(super) fn new(url: &str) -> Result<Self, String> {
+    pub(super) fn new(url: &str) -> Result<Self, Fault> {
         let mut url = redis::parse_redis_url(url).ok_or(MALFORMED)?;
         let mut tls = None;
         if matches!(url.scheme(), "rediss" | "valkeys") {
             let roots = match url.fragment() {
-                None => Some(tls::roots(None).map_err(|error| error.to_string())?),
+                None => Some(tls::roots(None)?),
                 Some("insecure") => None,
-                Some(_) => return Err(format!("only `insecure` may follow a #, so {MALFORMED}")),
+                Some(_) => {
+                    return Err(format!("only `insecure` may follow a #, so {MALFORMED}").into());
+                }
             };
-            tls = Some(
-                tls::client(roots)
-                    .map_err(|error| error.to_string())?
-                    .build(),
-            );
+            tls = Some(tls::client(roots)?.build());
             url.set_scheme("redis").map_err(|()| MALFORMED)?;
         }
-        Ok(Self {
-            server: url.into_connection_info().map_err(|_| MALFORMED)?,
-            tls,
-            idle: None,
-            is_new: true,
-            socket: JoinSet::new(),
-        })
+        let server = url.into_connection_info().map_err(|_| MALFORMED)?;
+        Ok(Self { server, tls })
     }
 
-    /// Gives the connection that was put back even if it has closed since, so that a caller cannot
-    /// reach a restarted server without seeing a request fail.
-    pub(super) async fn take(&mut self) -> Result<MultiplexedConnection, Fault> {
-        if let Some(connection) = self.idle.take() {
-            return Ok(connection);
-        }
-        self.is_new = true;
-        self.socket.shutdown().await;
-        match self.server.addr().clone() {
-            ConnectionAddr::Tcp(host, port) => self.connect(&host, port).await,
+    pub(super) async fn connect(&self) -> Result<Connection, Fault> {
+        let (host, port) = match self.server.addr() {
+            ConnectionAddr::Tcp(host, port) => (host.as_str(), *port),
             #[cfg(unix)]
             ConnectionAddr::Unix(path) => {
-                self.log_in(tokio::net::UnixStream::connect(path).await?)
-                    .await
+                let stream = tokio::net::UnixStream::connect(path).await?;
+                return self.log_in(stream).await;
             }
-            _ => Err("this system has no such kind of address".into()),
-        }
-    }
-
-    /// Only for a connection whose requests have succeeded.
-    pub(super) fn put_back(&mut self, connection: MultiplexedConnection) {
-        (self.idle, self.is_new) = (Some(connection), false);
-    }
-
-    /// Whether the connection that was taken last has never been put back.
-    pub(super) fn is_new(&self) -> bool {
-        self.is_new
-    }
-
-    async fn connect(&mut self, host: &str, port: u16) -> Result<MultiplexedConnection, Fault> {
+            _ => return Err("this system has no such kind of address".into()),
+        };
         let addresses = Vec::from_iter(lookup_host((host, port)).await?);
         let connect = async |address| Ok(TcpStream::connect(address).await?);
         let stream = first_success(addresses.into_iter().map(connect)).await?;
@@ -105,18 +79,18 @@ impl Connector {
     }
 
     async fn log_in(
-        &mut self,
+        &self,
         stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
-    ) -> Result<MultiplexedConnection, Fault> {
+    ) -> Result<Connection, Fault> {
         // Neither is of use here, and an ACL would have to allow them.
         let settings = (self.server.redis_settings().clone())
             .set_protocol(ProtocolVersion::RESP2)
             .set_skip_set_lib_name();
         // The caller limits the whole request.
         let config = AsyncConnectionConfig::new().set_response_timeout(None);
-        let (connection, socket) =
+        let (client, socket) =
             MultiplexedConnection::new_with_config(&settings, stream, config).await?;
-        self.socket.spawn(socket);
-        Ok(connection)
+        let _socket = JoinSet::from_iter([socket]);
+        Ok(Connection { client, _socket })
     }
 }

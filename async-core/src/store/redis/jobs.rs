@@ -2,23 +2,24 @@
 
 use redis::Script;
 
-use super::connection::Connector;
+use super::connection::{Connection, Connector};
 use super::instance::Instance;
-use crate::store::{Ask, Exchange, Server, wire};
+use crate::store::{Ask, Exchange, Fault, Server, wire};
 
 pub(in crate::store) struct Redis {
     connector: Connector,
-    /// What is behind the latest connection.
-    instance: Instance,
+    /// Kept only after an exchange that succeeded. It is used even if it has closed since, so that
+    /// a caller cannot reach a restarted server without seeing a request fail.
+    idle: Option<(Connection, Instance)>,
     script: Script,
     prefix: String,
 }
 
 impl Redis {
-    pub(in crate::store) fn new(url: &str, namespace: &str) -> Result<Self, String> {
+    pub(in crate::store) fn new(url: &str, namespace: &str) -> Result<Self, Fault> {
         Ok(Self {
             connector: Connector::new(url)?,
-            instance: Instance::default(),
+            idle: None,
             script: Script::new(include_str!("exchange.lua")),
             // The length says where the namespace ends, whatever it contains.
             prefix: format!("async-core:{}:{namespace}:", namespace.len()),
@@ -29,18 +30,22 @@ impl Redis {
 impl Server for Redis {
     fn exchange<'a>(&'a mut self, asks: &'a [Ask]) -> Exchange<'a> {
         Box::pin(async move {
-            let mut connection = self.connector.take().await?;
-            if self.connector.is_new() {
-                self.instance = Instance::behind(&mut connection).await?;
-            }
+            let (mut connection, instance) = match self.idle.take() {
+                Some(idle) => idle,
+                None => {
+                    let mut connection = self.connector.connect().await?;
+                    let instance = Instance::behind(&mut connection.client).await?;
+                    (connection, instance)
+                }
+            };
             let mut call = self.script.arg((wire::FORMAT, wire::OLDEST_READER));
-            call.arg((&self.instance.name, self.instance.trusted_since));
+            call.arg((&instance.name, instance.trusted_since));
             for ask in asks {
                 call.key(format!("{}{}", self.prefix, ask.job));
                 call.arg(&wire::encode(ask).map(Option::unwrap_or_default)[..]);
             }
-            let (now, found) = call.invoke_async(&mut connection).await?;
-            self.connector.put_back(connection);
+            let (now, found) = call.invoke_async(&mut connection.client).await?;
+            self.idle = Some((connection, instance));
             wire::decode(asks, now, found)
         })
     }

@@ -35,7 +35,7 @@ const PRELUDE: &str = "SELECT pg_advisory_xact_lock(7022089629570265701); \
     SELECT set_config('lock_timeout', '250ms', true);";
 
 /// Takes the steps that are missing, all or none.
-pub(super) async fn apply(connection: &mut Connection, steps: &[Step]) -> Result<(), Fault> {
+pub(super) async fn apply(connection: &Connection, steps: &[Step]) -> Result<(), Fault> {
     let exists = "SELECT FROM pg_attribute WHERE attrelid = to_regclass($1) AND attname = $2";
     let mut sql = String::new();
     for step in steps {
