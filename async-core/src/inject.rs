@@ -1,13 +1,15 @@
-//! The values that an app shares with its jobs and hooks.
+//! The values that an app shares with its tasks, listeners, jobs and hooks.
 
 use std::any::{Any, type_name};
 use std::fmt;
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock, Weak};
 
 use crate::sync::Mutex;
 
-/// A value that the app manages, as a parameter of a job or a shutdown hook.
+/// A value that the app manages, as a parameter of a task, a listener, a job or a shutdown hook.
+///
+/// Every app has an `Inject<Scheduler>` and an `Inject<Tasks>`.
 ///
 /// ```
 /// use async_core::{App, Inject};
@@ -51,51 +53,89 @@ impl<T: ?Sized> Deref for Inject<T> {
     }
 }
 
-/// One managed value: an `Inject<T>` and the name of `T`.
+/// One value that the drain drops.
 pub(crate) struct Managed {
     pub(crate) type_name: &'static str,
-    value: Box<dyn Any + Send + Sync>,
+    _value: Box<dyn Send + Sync>,
 }
 
-/// The managed values, in the order in which they were given.
+/// Where a lookup finds a `T`.
+enum Source<T: ?Sized> {
+    Managed(Weak<T>),
+    /// A part of the app, which is made only when every check has passed.
+    BuiltIn(OnceLock<Arc<T>>),
+}
+
+/// An app's values.
 #[derive(Default)]
-pub struct Values(Mutex<Vec<Managed>>);
+pub struct Values {
+    /// A `Source` for each type. They are fixed before the start, so a lookup takes no lock.
+    sources: Vec<Box<dyn Any + Send + Sync>>,
+    /// In the order in which they were given.
+    owned: Mutex<Vec<Managed>>,
+}
 
 impl Values {
     /// Adds a value, unless there is one of its type.
-    pub(crate) fn insert<T: ?Sized + Send + Sync + 'static>(&self, value: Arc<T>) -> bool {
-        let is_new = self.get::<T>().is_err();
+    pub(crate) fn insert<T: ?Sized + Send + Sync + 'static>(&mut self, value: Arc<T>) -> bool {
+        let is_new = self.check::<T>().is_err();
         if is_new {
-            let value = Box::new(Inject::from(value));
-            self.0.lock().push(Managed {
-                type_name: type_name::<T>(),
-                value,
-            });
+            self.sources
+                .push(Box::new(Source::Managed(Arc::downgrade(&value))));
+            self.keep(value);
         }
         is_new
     }
 
+    /// Has the drain drop `value` with the others.
+    pub(crate) fn keep<T: ?Sized + Send + Sync + 'static>(&self, value: Arc<T>) {
+        self.owned.lock().push(Managed {
+            type_name: type_name::<T>(),
+            _value: Box::new(value),
+        });
+    }
+
+    /// Promises a value that [`provide`](Self::provide) will give. A managed one goes before it.
+    pub(crate) fn reserve<T: Send + Sync + 'static>(&mut self) {
+        self.sources
+            .push(Box::new(Source::<T>::BuiltIn(OnceLock::new())));
+    }
+
+    pub(crate) fn provide<T: 'static>(&self, value: T) {
+        if let Ok(Source::BuiltIn(slot)) = self.source() {
+            slot.get_or_init(|| Arc::new(value));
+        }
+    }
+
+    fn source<T: ?Sized + 'static>(&self) -> Result<&Source<T>, Missing> {
+        let found = self.sources.iter().find_map(|source| source.downcast_ref());
+        found.ok_or(Missing::of::<T>())
+    }
+
+    /// Whether the app will have a value of type `T` when it runs.
+    pub fn check<T: ?Sized + 'static>(&self) -> Result<(), Missing> {
+        self.source::<T>().map(drop)
+    }
+
     /// The value of type `T`.
     pub fn get<T: ?Sized + 'static>(&self) -> Result<Inject<T>, Missing> {
-        let values = self.0.lock();
-        let found = values
-            .iter()
-            .find_map(|managed| managed.value.downcast_ref::<Inject<T>>());
-        found.cloned().ok_or(Missing {
-            type_name: type_name::<T>(),
-        })
+        let found = match self.source()? {
+            Source::Managed(value) => value.upgrade(),
+            Source::BuiltIn(slot) => slot.get().cloned(),
+        };
+        found.map(Inject::from).ok_or(Missing::of::<T>())
     }
 
     /// Takes out the value that was given last.
     pub(crate) fn pop(&self) -> Option<Managed> {
-        self.0.lock().pop()
+        self.owned.lock().pop()
     }
 }
 
 impl fmt::Debug for Values {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list()
-            .entries(self.0.lock().iter().map(|managed| managed.type_name))
+            .entries(self.owned.lock().iter().map(|managed| managed.type_name))
             .finish()
     }
 }
@@ -105,6 +145,16 @@ impl fmt::Debug for Values {
 pub struct Missing {
     type_name: &'static str,
 }
+
+impl Missing {
+    pub(crate) fn of<T: ?Sized>() -> Self {
+        let type_name = type_name::<T>();
+        Self { type_name }
+    }
+}
+
+/// The start-up check for one value that a function takes.
+pub type Need = fn(&Values) -> Result<(), Missing>;
 
 impl fmt::Display for Missing {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

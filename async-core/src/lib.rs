@@ -32,6 +32,7 @@
 //! | To | See |
 //! |---|---|
 //! | Run a function on a pool | [`#[async_task]`](async_task), [`TaskHandle`], [`Executor`] |
+//! | React to an event | [`#[listener]`](listener), [`publish`] |
 //! | Run it on a schedule | [`#[scheduled]`](scheduled), [`Cron`], [`Job`] |
 //! | Configure, start and stop | [`AppBuilder`], [`App`], [`Config`] |
 //! | Hear of failures | [`AppBuilder::on_failure`] |
@@ -48,6 +49,7 @@ mod app;
 mod config;
 #[cfg(feature = "dashboard")]
 pub mod dashboard;
+mod events;
 mod executor;
 mod inject;
 mod log;
@@ -90,18 +92,32 @@ pub use async_calendar::{Cron, Misfire, Overlap, ParseError, Zone, parse_duratio
 ///
 /// | Option | Meaning |
 /// |---|---|
-/// | `executor = "name"` | Defaults to `default`. It may hold `${table.key}` or `${table.key:default}`, read at start-up. |
+/// | `executor = "name"` | Defaults to `default`. It may hold `${table.key}` or `${table.key:default}`, filled in from the configuration. |
 /// | `timeout = "5s"` | Counted from the task's start; covers all attempts. |
 /// | `retry(attempts = 3, backoff = "1s")` | Tries again after a returned `Err`. Arguments must be `Clone`. |
+/// | `ordered_by = account` | Calls on one executor with equal keys run one at a time, in call order. The key is any expression over the arguments that is `Hash + Eq + Clone`. |
 /// | `args(a, b)` | Puts these arguments' `Debug` text in failure reports. |
 /// | `skip` | Exempts one method from the attribute on its `impl` block. |
 /// | `crate = "…"` | For a renamed dependency. |
 ///
+/// | In `retry(..)` | Default | Meaning |
+/// |---|---|---|
+/// | `attempts` | 3 | Includes the first. |
+/// | `backoff` | `"1s"` | The first pause, during which the call holds no slot. |
+/// | `multiplier` | 1 | Each pause is this many times the one before. |
+/// | `max_backoff` | none | The longest pause. |
+/// | `jitter` | none | A random extra pause, up to this long. |
+/// | `attempt_timeout` | none | An attempt that takes longer is cancelled and retried. |
+/// | `when` | any `Err` | A `fn(&E)` that gives a `bool` or a [`Retry`]. |
+///
+/// `[tasks.NAME]` overrides `executor`, `timeout` and `retry`. The app fills a parameter
+/// `#[inject] db: Inject<Db>`, and callers leave it out.
+///
 /// It goes on a `fn` or an `async fn`, on a method, or on an inherent `impl` block, where it applies
 /// to each method that has a receiver and is not private. `&self` is read as `self: &Arc<Self>`.
 pub use async_macros::async_task;
-/// Lets the methods of an `impl` block be [`#[scheduled]`](scheduled). They run on the instance
-/// that the app manages.
+/// Lets the methods of an `impl` block be [`#[scheduled]`](scheduled) or a
+/// [`#[listener]`](listener). They run on the instance that the app manages.
 ///
 /// ```standalone_crate
 /// use async_core::{App, component, scheduled};
@@ -119,6 +135,28 @@ pub use async_macros::async_task;
 /// # Ok::<(), async_core::StartError>(())
 /// ```
 pub use async_macros::component;
+/// Makes a function a task that [`publish`] calls for each event of its parameter's type.
+///
+/// ```standalone_crate
+/// use async_core::{Inject, listener};
+///
+/// #[derive(Clone)]
+/// struct OrderPlaced {
+///     account: u64,
+/// }
+///
+/// struct Db;
+///
+/// #[listener(executor = "ledger", ordered_by = event.account, retry(attempts = 5))]
+/// async fn book(event: OrderPlaced, db: Inject<Db>) -> anyhow::Result<()> {
+///     Ok(())
+/// }
+/// ```
+///
+/// It takes the options of [`#[async_task]`](async_task). Its other parameters are [`Inject<T>`].
+/// A method needs [`#[component]`](component) on its block. A test app has only the listeners in
+/// [`only_listeners`](AppBuilder::only_listeners).
+pub use async_macros::listener;
 /// Runs a function on a schedule, from the app's start until it stops. The function stays callable.
 ///
 /// ```standalone_crate
@@ -153,6 +191,7 @@ pub use async_macros::component;
 /// Parameters are [`Inject<T>`] or [`Tick`]. A method needs [`#[component]`](component) on its block.
 pub use async_macros::scheduled;
 pub use config::{Config, ConfigError, Problem, StartError};
+pub use events::publish;
 pub use executor::{
     Executor, ExecutorConfig, ExecutorSettings, ExecutorStats, Growth, Percentiles, RateLimit,
     ReconfigureError, RejectedCall, Rejection, RuntimeMode, Submit, Task, TaskState, TaskStatus,

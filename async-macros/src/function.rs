@@ -3,7 +3,7 @@
 use proc_macro2::{Delimiter, Group, Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::parse::{Parse, ParseStream};
-use syn::{AttrStyle, Attribute, Result, Signature, Token, Visibility, braced};
+use syn::{AttrStyle, Attribute, Path, Result, Signature, Token, Visibility, braced};
 
 /// A free function, an associated function or a method.
 #[derive(Clone)]
@@ -25,8 +25,16 @@ impl Function {
 
 /// Whether `attr` is `#[name]` under any path.
 pub(crate) fn is_attribute(attr: &Attribute, name: &str) -> bool {
-    let last = attr.path().segments.last();
-    last.is_some_and(|segment| segment.ident == name)
+    ends_in(attr.path(), name)
+}
+
+pub(crate) fn ends_in(path: &Path, name: &str) -> bool {
+    path.segments.last().is_some_and(|last| last.ident == name)
+}
+
+/// Whether `attr` marks a parameter that the app fills.
+pub(crate) fn is_inject(attr: &Attribute) -> bool {
+    attr.path().is_ident("inject")
 }
 
 impl Parse for Function {

@@ -8,7 +8,9 @@ mod component;
 mod errors;
 mod function;
 mod impl_block;
+mod listener;
 mod options;
+mod registration;
 mod run_options;
 mod runtime;
 mod scheduled;
@@ -34,4 +36,10 @@ pub fn scheduled(options: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn component(options: TokenStream, item: TokenStream) -> TokenStream {
     component::attribute(options.into(), item.into()).into()
+}
+
+#[expect(missing_docs, reason = "documented where `async-core` re-exports it")]
+#[proc_macro_attribute]
+pub fn listener(options: TokenStream, item: TokenStream) -> TokenStream {
+    listener::attribute(options.into(), item.into()).into()
 }

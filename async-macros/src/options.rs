@@ -43,6 +43,28 @@ const EXPLAINED: &[(&[&str], &str, &str)] = &[
         "write `attempts`, which counts the first try too",
     ),
     (
+        &["includes", "excludes", "retryFor", "noRetryFor"],
+        "attempts",
+        "name a `fn(&E) -> bool` that picks the errors to retry, as in `when = is_transient`",
+    ),
+    (
+        &[
+            "multiplier",
+            "maxBackoff",
+            "attemptTimeout",
+            "attempts",
+            "backoff",
+            "when",
+        ],
+        "retry",
+        "it belongs inside `retry(..)`",
+    ),
+    (
+        &["condition", "classes"],
+        "args",
+        "a listener gets every event of its parameter's type; test the event in the body",
+    ),
+    (
         &["cron", "fixedRate", "fixedDelay", "initialDelay"],
         "args",
         "it belongs in a `#[scheduled(..)]`, which may stand beside this attribute",
@@ -91,10 +113,22 @@ pub(crate) fn parse(
     entries
 }
 
-/// The non-empty runs of tokens between commas.
+/// The non-empty runs of tokens between commas, other than those of a `::<A, B>`.
 pub(crate) fn split_at_commas(tokens: TokenStream) -> Vec<Vec<TokenTree>> {
     let tokens = Vec::from_iter(tokens);
-    let runs = tokens.split(|token| is_punct(token, ','));
+    let (mut depth, mut before) = (0_usize, ' ');
+    let runs = tokens.split(|token| {
+        let symbol = match token {
+            TokenTree::Punct(punct) => punct.as_char(),
+            _ => ' ',
+        };
+        match (std::mem::replace(&mut before, symbol), symbol) {
+            (before, '<') if before == ':' || depth > 0 => depth += 1,
+            (before, '>') if before != '-' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        symbol == ',' && depth == 0
+    });
     runs.filter(|run| !run.is_empty())
         .map(<[_]>::to_vec)
         .collect()

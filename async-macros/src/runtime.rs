@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use async_calendar::job::Retry;
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{Path, Result};
+use syn::spanned::Spanned;
+use syn::{Expr, Path, Result};
 
 use crate::options::{Entry, Spec};
-use crate::run_options::Retry;
 use crate::value;
 
 pub(crate) const CRATE: Spec = Spec::new("crate", r#"crate = "renamed_dependency""#);
@@ -24,7 +25,7 @@ impl Default for Runtime {
 impl Runtime {
     /// Reads `crate = "path"`. Without the quotes it also takes a `macro_rules!` macro's `$crate`.
     pub(crate) fn parse(entry: &Entry) -> Result<Self> {
-        if let syn::Expr::Path(path) = entry.value()? {
+        if let Expr::Path(path) = entry.value()? {
             return Ok(Self(path.into_token_stream()));
         }
         let text = value::string(entry)?;
@@ -49,9 +50,30 @@ impl Runtime {
         })
     }
 
-    pub(crate) fn retry(&self, Retry { attempts, backoff }: Retry) -> TokenStream {
-        let backoff = duration(backoff);
-        quote!(#self::RetryPolicy::new().attempts(#attempts).backoff(#backoff))
+    /// A constant expression for the policy.
+    pub(crate) fn retry(&self, retry: Retry) -> TokenStream {
+        let Retry {
+            attempts,
+            multiplier,
+            ..
+        } = retry;
+        let [backoff, jitter] = [retry.backoff, retry.jitter].map(duration);
+        let [max, limit] =
+            [retry.max_backoff, retry.attempt_timeout].map(|it| it.map(duration).into_iter());
+        quote! {
+            #self::RetryPolicy::new().attempts(#attempts).backoff(#backoff).multiplier(#multiplier).jitter(#jitter)
+                #(.max_backoff(#max))* #(.attempt_timeout(#limit))*
+        }
+    }
+
+    /// An expression that judges the result that `__probe` stands for, by the user's `when`.
+    pub(crate) fn when(&self, when: Option<&Expr>) -> TokenStream {
+        let Some(when) = when else {
+            let private = self.private();
+            return quote!(#private::always);
+        };
+        let private = relocate(self.private(), when.span());
+        quote_spanned!(generated_at(when.span())=> #private::Judged::of(&__probe).when(#when))
     }
 }
 

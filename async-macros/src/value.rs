@@ -1,4 +1,4 @@
-//! Reads an option's value as a string, a whole number or a duration.
+//! Reads an option's value as a string, a number or a duration.
 
 use std::time::Duration;
 
@@ -32,19 +32,31 @@ pub(crate) fn integer(entry: &Entry) -> Result<u64> {
     })
 }
 
-/// A string with units, or whole milliseconds such as `3 * 60 * 1000`.
+/// The text of a number, whole or not.
+pub(crate) fn number(entry: &Entry) -> Result<String> {
+    let value = entry.value()?;
+    match (&value, evaluate(&value)) {
+        (_, Some(whole)) => Ok(whole.to_string()),
+        (
+            Expr::Lit(ExprLit {
+                lit: Lit::Float(float),
+                ..
+            }),
+            _,
+        ) => Ok(float.base10_digits().to_owned()),
+        _ => Err(entry.error(
+            value,
+            &format!("`{}` takes a number from 1 up", entry.spec.name),
+        )),
+    }
+}
+
+/// A duration without quotes: whole milliseconds, such as `3 * 60 * 1000`.
 pub(crate) fn duration(entry: &Entry) -> Result<Duration> {
     let (value, name) = (entry.value()?, entry.spec.name);
-    // Every form goes through the parser, so that all have the same limits.
-    let text = match (string(entry), evaluate(&value)) {
-        (Ok(text), _) if text.value().contains("${") => {
-            return Err(entry.error(
-                text,
-                &format!("`{name}` takes no `${{..}}` placeholder here"),
-            ));
-        }
-        (Ok(text), _) => text.value(),
-        (_, Some(millis)) => format!("{millis}ms"),
+    // It goes through the parser, so that every form has the same limits.
+    let text = match evaluate(&value) {
+        Some(millis) => format!("{millis}ms"),
         // A habit from Spring, for "never". The parser has the advice.
         _ if types::mentions(value.to_token_stream(), &["MAX", "MAX_VALUE"]) => {
             format!("{}ms", i64::MAX)

@@ -1,14 +1,10 @@
-//! A job's options, and the one check of each that the attribute, the configuration and `Trigger`
-//! all make.
+//! The options of jobs and tasks, and the one check of each that the attributes, the configuration
+//! and `Trigger` all make.
 
+use std::fmt;
 use std::time::Duration;
 
-use crate::{Cron, DISABLED, Misfire, Overlap, ParseError, Zone, parse_duration};
-
-/// The `attempts` of a `retry` that leaves them out.
-pub const DEFAULT_ATTEMPTS: u32 = 3;
-/// The `backoff` of a `retry` that leaves it out.
-pub const DEFAULT_BACKOFF: Duration = Duration::from_secs(1);
+use crate::{Cron, DISABLED, Misfire, Overlap, ParseError, Zone, display_duration, parse_duration};
 
 /// A value, or the `"-"` that switches its schedule off.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,16 +30,18 @@ macro_rules! options {
         /// The name of an option.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Key {
-            $(#[doc = stringify!($name)] $key),+
+            $(#[doc = stringify!($name)] $key,)+
+            /// An option inside `retry`.
+            Retry(RetryKey),
         }
 
         impl Key {
             /// The key as it is written.
             pub fn name(self) -> &'static str {
-                match self { $(Self::$key => stringify!($name)),+ }
+                match self { $(Self::$key => stringify!($name),)+ Self::Retry(key) => key.name() }
             }
 
-            /// The key that is written as `name`.
+            /// The key that is written as `name`, outside `retry`.
             pub fn named(name: &str) -> Option<Self> {
                 [$(Self::$key),+].into_iter().find(|key| key.name() == name)
             }
@@ -52,7 +50,9 @@ macro_rules! options {
         /// The options that one layer gives.
         #[derive(Clone, Debug, Default, PartialEq)]
         pub struct Options {
-            $(#[doc = stringify!($name)] pub $name: Option<$type>),+
+            $(#[doc = stringify!($name)] pub $name: Option<$type>,)+
+            /// A layer gives it whole, or not at all.
+            pub retry: Option<Retry>,
         }
 
         impl Options {
@@ -67,19 +67,25 @@ macro_rules! options {
                     (_, "") if key.is_trigger() => return Err(fault(key, "is empty", SWITCH_OFF)),
                     (_, "") => {}
                     $((Key::$key, text) => self.$name = Some($parse(key, text)?),)+
+                    (Key::Retry(key), text) => {
+                        self.retry.get_or_insert(Retry::DEFAULT).set(key, text)?;
+                    }
                 }
                 Ok(())
             }
 
             /// Whether the option is set.
             pub fn has(&self, key: Key) -> bool {
-                match key { $(Key::$key => self.$name.is_some()),+ }
+                match key { $(Key::$key => self.$name.is_some(),)+ Key::Retry(_) => self.retry.is_some() }
             }
 
             /// These options, and those of `base` that they leave out.
             #[must_use]
             pub fn over(self, base: &Self) -> Self {
-                Self { $($name: self.$name.or_else(|| base.$name.clone())),+ }
+                Self {
+                    $($name: self.$name.or_else(|| base.$name.clone()),)+
+                    retry: self.retry.or(base.retry),
+                }
             }
         }
     };
@@ -96,9 +102,7 @@ options! {
     Name name: String = |_, text| Ok(String::from(text)),
     Overlap overlap: Overlap = |_, text| str::parse(text),
     Executor executor: String = |_, text| Ok(String::from(text)),
-    Timeout timeout: Duration = |key, text| above_zero(key, text, "leave it out for no limit"),
-    Attempts attempts: u32 = attempts,
-    Backoff backoff: Duration = |_, text| duration(text),
+    Timeout timeout: Duration = |key, text| above_zero(key, text, NO_LIMIT),
     Cluster cluster: bool = |_, text| Ok(text == "true"),
 }
 
@@ -127,6 +131,164 @@ impl Key {
     }
 }
 
+/// The name of an option inside `retry`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "each is a field of `Retry`")]
+pub enum RetryKey {
+    Attempts,
+    Backoff,
+    Multiplier,
+    MaxBackoff,
+    Jitter,
+    AttemptTimeout,
+}
+
+impl RetryKey {
+    /// Every key.
+    pub const ALL: [Self; 6] = [
+        Self::Attempts,
+        Self::Backoff,
+        Self::Multiplier,
+        Self::MaxBackoff,
+        Self::Jitter,
+        Self::AttemptTimeout,
+    ];
+    /// How each of [`ALL`](Self::ALL) is written.
+    pub const NAMES: [&str; 6] = [
+        "attempts",
+        "backoff",
+        "multiplier",
+        "max_backoff",
+        "jitter",
+        "attempt_timeout",
+    ];
+
+    /// The key as it is written.
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize]
+    }
+}
+
+/// The values of a `retry`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Retry {
+    /// Includes the first.
+    pub attempts: u32,
+    /// The first pause.
+    pub backoff: Duration,
+    /// Each pause is this many times the one before.
+    pub multiplier: f64,
+    /// The longest pause.
+    pub max_backoff: Option<Duration>,
+    /// A random extra pause, up to this long.
+    pub jitter: Duration,
+    /// The limit on one attempt.
+    pub attempt_timeout: Option<Duration>,
+}
+
+impl Retry {
+    /// As in Spring Retry: three attempts, a second apart.
+    pub const DEFAULT: Self = Self {
+        attempts: 3,
+        backoff: Duration::from_secs(1),
+        multiplier: 1.0,
+        max_backoff: None,
+        jitter: Duration::ZERO,
+        attempt_timeout: None,
+    };
+
+    fn set(&mut self, key: RetryKey, text: &str) -> Result<(), ParseError> {
+        let mut new = *self;
+        let no = |problem, fix| fault(Key::Retry(key), problem, fix);
+        match key {
+            RetryKey::Attempts => {
+                let attempts = integer(text).and_then(|it| it.try_into().ok());
+                new.attempts =
+                    attempts.ok_or_else(|| no("must be a whole number below 2^32", NO_RETRIES))?;
+            }
+            RetryKey::Backoff => new.backoff = duration(text)?,
+            // What is no number is refused below.
+            RetryKey::Multiplier => new.multiplier = text.parse().unwrap_or(f64::NAN),
+            RetryKey::MaxBackoff => new.max_backoff = Some(duration(text)?),
+            RetryKey::Jitter => new.jitter = duration(text)?,
+            RetryKey::AttemptTimeout => new.attempt_timeout = Some(duration(text)?),
+        }
+        new.check_alone(key).map(|()| *self = new)
+    }
+
+    fn check_alone(&self, key: RetryKey) -> Result<(), ParseError> {
+        let (problem, fix) = match key {
+            RetryKey::Attempts if self.attempts == 0 => {
+                ("includes the first, so it must be at least 1", NO_RETRIES)
+            }
+            RetryKey::Multiplier if !(1.0..f64::INFINITY).contains(&self.multiplier) => (
+                "must be a number from 1 up",
+                "write 2 to double each backoff, or leave it out",
+            ),
+            RetryKey::AttemptTimeout if self.attempt_timeout == Some(Duration::ZERO) => {
+                (ZERO, NO_LIMIT)
+            }
+            _ => return Ok(()),
+        };
+        Err(fault(Key::Retry(key), problem, fix))
+    }
+
+    /// Checks each value, and all of them together. Of values that [`Options::set`] has accepted,
+    /// only `max_backoff` can be at fault.
+    ///
+    /// # Errors
+    ///
+    /// If no retry can have these values. The message has the fix.
+    pub fn check(&self) -> Result<(), ParseError> {
+        RetryKey::ALL
+            .into_iter()
+            .try_for_each(|key| self.check_alone(key))?;
+        if self.max_backoff.is_some_and(|max| max < self.backoff) {
+            let problem = format!(
+                "is below `backoff`, which is {}",
+                display_duration(self.backoff)
+            );
+            return Err(fault(
+                Key::Retry(RetryKey::MaxBackoff),
+                &problem,
+                "raise it, or lower `backoff`",
+            ));
+        }
+        Ok(())
+    }
+}
+
+/// As in `(attempts = 3, backoff = 1s)`.
+impl fmt::Display for Retry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "(attempts = {}, backoff = {}",
+            self.attempts,
+            display_duration(self.backoff)
+        )?;
+        if self.multiplier > 1.0 {
+            write!(f, ", multiplier = {}", self.multiplier)?;
+        }
+        for (key, value) in [
+            (RetryKey::MaxBackoff, self.max_backoff),
+            (
+                RetryKey::Jitter,
+                Some(self.jitter).filter(|it| !it.is_zero()),
+            ),
+            (RetryKey::AttemptTimeout, self.attempt_timeout),
+        ] {
+            if let Some(value) = value {
+                write!(f, ", {} = {}", key.name(), display_duration(value))?;
+            }
+        }
+        f.write_str(")")
+    }
+}
+
+const ZERO: &str = "must be longer than zero";
+const NO_LIMIT: &str = "leave it out for no limit";
+const NO_RETRIES: &str = "write 1 for no retries";
 const SWITCH_OFF: &str = r#"to switch the schedule off, write "-""#;
 
 fn fault(key: Key, problem: &str, fix: &str) -> ParseError {
@@ -149,7 +311,7 @@ fn period(key: Key, text: &str) -> Result<Switch<Duration>, ParseError> {
 
 fn above_zero(key: Key, text: &str, fix: &str) -> Result<Duration, ParseError> {
     match duration(text)? {
-        Duration::ZERO => Err(fault(key, "must be longer than zero", fix)),
+        Duration::ZERO => Err(fault(key, ZERO, fix)),
         duration => Ok(duration),
     }
 }
@@ -160,15 +322,6 @@ fn duration(text: &str) -> Result<Duration, ParseError> {
         Some(millis) => parse_duration(&format!("{millis}ms")),
         None => parse_duration(text),
     }
-}
-
-fn attempts(key: Key, text: &str) -> Result<u32, ParseError> {
-    let problem = match integer(text).map(u32::try_from) {
-        Some(Ok(0)) => "includes the first, so it must be at least 1",
-        Some(Ok(attempts)) => return Ok(attempts),
-        _ => "must be a whole number below 2^32",
-    };
-    Err(fault(key, problem, "write 1 for no retries"))
 }
 
 fn integer(text: &str) -> Option<u128> {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 
-use super::hook::{self, Unbound};
+use super::hook::Unbound;
 use super::{App, ShutdownHook, TestApp};
 use crate::config::{Problem, Problems, Source};
 use crate::executor::Hooks;
@@ -26,6 +26,7 @@ pub struct AppBuilder {
     pub(super) hooks: Hooks,
     pub(super) on_shutdown: Vec<Unbound>,
     pub(super) only_jobs: Option<BTreeSet<String>>,
+    pub(super) only_listeners: Option<BTreeSet<String>>,
     pub(super) problems: Problems,
 }
 
@@ -60,8 +61,8 @@ impl AppBuilder {
         self
     }
 
-    /// Gives the app a value for jobs and hooks to take as `Inject<T>`. There is one of each type.
-    /// Values are dropped at the end of the drain, last first.
+    /// Gives the app a value for tasks, listeners, jobs and hooks to take as `Inject<T>`. There is
+    /// one of each type. Values are dropped at the end of the drain, last first.
     pub fn manage<T: Send + Sync + 'static>(self, value: T) -> Self {
         self.manage_arc(Arc::new(value))
     }
@@ -157,7 +158,7 @@ impl AppBuilder {
     /// ```
     #[track_caller]
     pub fn on_shutdown<Shape>(mut self, hook: impl ShutdownHook<Shape>) -> Self {
-        self.on_shutdown.push(hook::unbound(hook));
+        self.on_shutdown.push(Unbound::new(hook));
         self
     }
 
@@ -166,6 +167,14 @@ impl AppBuilder {
     pub fn only_jobs(mut self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         let names = names.into_iter().map(|name| name.as_ref().to_owned());
         self.only_jobs.get_or_insert_default().extend(names);
+        self
+    }
+
+    /// Names the [`#[listener]`](crate::listener)s that get a test app's events. Without this it has
+    /// none. [`start`](Self::start) refuses it.
+    pub fn only_listeners(mut self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let names = names.into_iter().map(|name| name.as_ref().to_owned());
+        self.only_listeners.get_or_insert_default().extend(names);
         self
     }
 
@@ -184,6 +193,11 @@ impl AppBuilder {
                 "call `start_test()`, or switch a job off with `enabled = false` in [jobs.NAME]";
             self.problems.push(problem.fix(fix));
         }
+        if self.only_listeners.take().is_some() {
+            let problem = Problem::new(None, "`only_listeners` is for test apps");
+            self.problems
+                .push(problem.fix("call `start_test()`, or remove it"));
+        }
         self.launch(Timing::Real)
     }
 
@@ -195,6 +209,7 @@ impl AppBuilder {
 
     /// As [`start_test`](Self::start_test), with the virtual clock at `start`.
     pub fn start_test_at(mut self, start: DateTime<Utc>) -> Result<TestApp, StartError> {
+        self.only_listeners.get_or_insert_default();
         let only_jobs = self.only_jobs.take().unwrap_or_default();
         self.launch(Timing::Virtual { start, only_jobs })
             .map(TestApp::new)

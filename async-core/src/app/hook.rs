@@ -5,7 +5,7 @@ use std::panic::Location;
 
 use crate::config::{Place, Problem};
 use crate::executor::Executors;
-use crate::inject::{Missing, Values};
+use crate::inject::{Missing, Need, Values};
 use crate::never::Never;
 use crate::task::verdict::received_error;
 use crate::unwind::catch;
@@ -35,21 +35,37 @@ impl Hook {
     }
 }
 
-pub(super) type Unbound = Box<dyn FnOnce(&Values) -> Result<Hook, Problem> + Send>;
+type Bind = Box<dyn FnOnce(&Values) -> Result<Action, Missing> + Send>;
 
-#[track_caller]
-pub(super) fn unbound<Shape>(hook: impl ShutdownHook<Shape>) -> Unbound {
-    let at = Location::caller();
-    Box::new(move |values| {
-        let place = Place::function("on_shutdown", at.file(), at.line());
-        let action = hook
-            .bind(values)
-            .map_err(|missing| Problem::at(&place, missing.to_string()))?;
-        Ok(Hook {
-            name: format!("on_shutdown at {}:{}", at.file(), at.line()),
-            action,
+/// It is checked before the app's own values exist, and bound when they do.
+pub(super) struct Unbound {
+    at: &'static Location<'static>,
+    check: Need,
+    bind: Bind,
+}
+
+impl Unbound {
+    #[track_caller]
+    pub(super) fn new<Shape, H: ShutdownHook<Shape>>(hook: H) -> Self {
+        Self {
+            at: Location::caller(),
+            check: H::check,
+            bind: Box::new(|values| hook.bind(values)),
+        }
+    }
+
+    pub(super) fn problem(&self, values: &Values) -> Option<Problem> {
+        let place = Place::function("on_shutdown", self.at.file(), self.at.line());
+        Some(Problem::at(&place, (self.check)(values).err()?.to_string()))
+    }
+
+    /// `None` only if it has a problem.
+    pub(super) fn bind(self, values: &Values) -> Option<Hook> {
+        Some(Hook {
+            name: format!("on_shutdown at {}:{}", self.at.file(), self.at.line()),
+            action: (self.bind)(values).ok()?,
         })
-    })
+    }
 }
 
 /// A closure for [`on_shutdown`](crate::AppBuilder::on_shutdown): plain or async, with up to four
@@ -59,6 +75,9 @@ pub(super) fn unbound<Shape>(hook: impl ShutdownHook<Shape>) -> Unbound {
     note = "write `|| {{ … }}` or `async |db: Inject<Db>| {{ … }}`, giving `()` or a `Result`"
 )]
 pub trait ShutdownHook<Shape>: Send + 'static {
+    #[doc(hidden)]
+    fn check(values: &Values) -> Result<(), Missing>;
+
     #[doc(hidden)]
     fn bind(self, values: &Values) -> Result<Action, Missing>;
 }
@@ -71,6 +90,11 @@ macro_rules! hook_taking {
             R: Completion<Kind>,
             $($type: ?Sized + Send + Sync + 'static,)*
         {
+            fn check(_values: &Values) -> Result<(), Missing> {
+                $(_values.check::<$type>()?;)*
+                Ok(())
+            }
+
             fn bind(self, _values: &Values) -> Result<Action, Missing> {
                 $(let $value = _values.get::<$type>()?;)*
                 Ok(Box::new(move || self($($value),*).complete()))

@@ -1,5 +1,6 @@
 //! The life of an app: start-up checks, signals, and the drain.
 
+mod bindings;
 mod builder;
 mod drain;
 mod error;
@@ -211,8 +212,8 @@ impl App {
         self.core.scheduler.clone()
     }
 
-    /// Reads the configuration again, and applies its changes to the executors, the jobs and
-    /// `[shutdown]`: all of them or none. Blocks while it reads the files, and logs the result.
+    /// Reads the configuration again, and applies its changes to the executors, the tasks, the jobs
+    /// and `[shutdown]`: all of them or none. Blocks while it reads the files, and logs the result.
     ///
     /// A change made through `reconfigure` or `reschedule` stands until that executor's or job's
     /// own configuration changes.

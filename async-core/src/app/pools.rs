@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use async_calendar::words::{closest, fold_name};
 use tokio::runtime::Handle;
 
+use super::bindings::{self, Bindings};
 use super::start::Mode;
 use crate::config::{Place, Problem, Problems, Settings};
 use crate::executor::{DEFAULT, SCHEDULER, SettingError};
@@ -17,8 +18,7 @@ type Defined = BTreeMap<String, (String, ExecutorConfig)>;
 pub(super) struct Pools {
     /// The executors whose settings hold.
     pub(super) resolved: BTreeMap<String, (ExecutorConfig, ExecutorSettings)>,
-    /// The executor for each name in an attribute, which may be a placeholder.
-    pub(super) chosen: BTreeMap<&'static str, String>,
+    pub(super) bindings: Bindings,
 }
 
 impl Pools {
@@ -30,23 +30,26 @@ impl Pools {
         problems: &mut Problems,
     ) -> Self {
         let mut defined = merge(in_code, settings);
-        let mut chosen = BTreeMap::new();
+        let mut bindings = Bindings::default();
         for function in TaskFn::all() {
+            let table = settings.tasks.get(&function.id());
             let place = || {
-                Some(Place::function(
-                    function.name(),
-                    function.file(),
-                    function.line(),
-                ))
+                let table = table.filter(|table| table.options.executor.is_some());
+                let key = table.and_then(|table| config.place(&["tasks", &table.name, "executor"]));
+                key.or_else(|| Some(bindings::place(function)))
             };
-            let name = match config.executor_name(function.executor()) {
-                Ok(name) => name,
-                Err(_) if mode == Mode::Test => DEFAULT.into(),
+            let mut options = match config.task_options(settings, function) {
+                Ok(options) => options,
+                Err(_) if mode == Mode::Test => table
+                    .map(|it| it.options.clone())
+                    .unwrap_or_default()
+                    .over(&function.options()),
                 Err(error) => {
                     problems.push(Problem::new(place(), format!("its executor: {error}")));
                     continue;
                 }
             };
+            let name = options.executor.take().unwrap_or_else(|| DEFAULT.into());
             if !defined.contains_key(&fold_name(&name)) {
                 match mode {
                     Mode::Test => define(&mut defined, &name, &ExecutorConfig::new()),
@@ -55,7 +58,7 @@ impl Pools {
                     Mode::Process => problems.push(unconfigured(place(), &name, &defined, config)),
                 }
             }
-            chosen.insert(function.executor(), name);
+            bindings.add(function, name, &options);
         }
         let resolve = |(name, keys): (String, ExecutorConfig)| {
             let errors = match keys.resolve(&name).and_then(check_runtime) {
@@ -71,7 +74,7 @@ impl Pools {
         };
         Self {
             resolved: defined.into_values().filter_map(resolve).collect(),
-            chosen,
+            bindings,
         }
     }
 }

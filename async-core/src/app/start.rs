@@ -8,14 +8,14 @@ use super::drain::Drain;
 use super::pools::{self, Pools};
 use super::reload::{Applied, Reloader, Started, Watch};
 use super::signals::Signals;
-use super::{App, AppBuilder, Core, Jobs, near_miss};
+use super::{App, AppBuilder, Core, Jobs, bindings, near_miss};
 use crate::config::{Environment, Problem, Snapshot, Source};
+use crate::events::Listeners;
 use crate::executor::{Executors, Service};
-use crate::registry::Binding;
 use crate::scheduler::{Plan, Scheduler, Timing};
 use crate::sync::Mutex;
 use crate::time::Clock;
-use crate::{Config, Executor, StartError};
+use crate::{Config, Executor, StartError, Tasks};
 
 /// Whom an app serves.
 #[derive(Clone, Copy, PartialEq)]
@@ -29,10 +29,11 @@ impl AppBuilder {
         let Self {
             source,
             mut executors,
-            values,
+            mut values,
             hooks,
             on_shutdown,
             only_jobs: _,
+            only_listeners,
             mut problems,
         } = self;
         let mode = match timing {
@@ -43,6 +44,9 @@ impl AppBuilder {
             Mode::Process => (Source::Discover, Environment::Process),
             Mode::Test => (Source::Text(String::new()), Environment::None),
         };
+        values.reserve::<Scheduler>();
+        values.reserve::<Tasks>();
+        values.reserve::<Listeners>();
         let snapshot = Snapshot::take(&source.unwrap_or(default_source), environment);
         let config = Config::merge(snapshot, &mut problems);
         let settings = config.settings(&mut problems);
@@ -57,16 +61,15 @@ impl AppBuilder {
         let pools = Pools::check(&executors, &config, &settings, mode, &mut problems);
         if config.is_whole() {
             let named = pools
-                .chosen
-                .values()
+                .bindings
+                .executors()
                 .chain(plan.executors())
                 .chain(executors.keys());
             near_miss::check(&config, &settings, named, &mut problems);
         }
-        let on_shutdown = on_shutdown
-            .into_iter()
-            .filter_map(|hook| hook(&values).map_err(|problem| problems.push(problem)).ok())
-            .collect();
+        let refusals = bindings::check_values(&values, mode == Mode::Test, &mut problems);
+        let listeners = Listeners::check(only_listeners.as_ref(), &values, &mut problems);
+        problems.extend(on_shutdown.iter().filter_map(|hook| hook.problem(&values)));
         problems.into_result()?;
 
         let clock = match timing {
@@ -80,26 +83,33 @@ impl AppBuilder {
         let mut hooks = hooks;
         #[cfg(feature = "dashboard")]
         let history = super::History::begin(&mut hooks);
-        let applied = Applied::new(config, &pools);
         let is_watched = settings.watch;
         let started = Started {
             mode,
             in_code: executors,
             settings,
-            chosen: pools.chosen,
+            refusals,
         };
         let values = Arc::new(values);
         let executors = Executors::new(
-            pools.resolved,
+            pools.resolved.clone(),
             hooks,
             service.handle().clone(),
             Arc::clone(service.timer()),
             Arc::downgrade(&values),
         );
-        executors.bind(|task| Binding {
-            executor: started.chosen[task.executor()].clone(),
-            ..Binding::default()
-        });
+        pools.bindings.apply(&executors, &started.refusals);
+        let applied = Applied::new(config, pools);
+        let scheduler = Scheduler::new(&plan, Arc::clone(&executors));
+        // Before any other thread can make a call.
+        values.provide(scheduler.clone());
+        values.provide(executors.tasks());
+        values.provide(Listeners::new(listeners, Arc::clone(&executors)));
+        let on_shutdown = Vec::from_iter(
+            on_shutdown
+                .into_iter()
+                .filter_map(|hook| hook.bind(&values)),
+        );
         if mode == Mode::Process && !executors.serve_process() {
             let fix =
                 "shut that one down first; tests should use `start_test()`, which is not shared";
@@ -108,14 +118,13 @@ impl AppBuilder {
                 .into());
         }
         executors.iter().for_each(|it| log_executor("executor", it));
-        let scheduler = Scheduler::new(&plan, Arc::clone(&executors));
-        values.insert(Arc::new(Jobs(scheduler.clone())));
+        values.keep(Arc::new(Jobs(scheduler.clone())));
         // Dropped before the jobs are, so that it publishes their final figures. Test apps would
         // meet in the process's recorder.
         #[cfg(feature = "metrics")]
         if mode == Mode::Process {
             let publisher = crate::metrics::Publisher::start(&executors, scheduler.clone());
-            values.insert(Arc::new(publisher));
+            values.keep(Arc::new(publisher));
         }
         let reloader = Reloader::new(started, applied, Arc::clone(&executors), scheduler.clone());
         let (drain, drained) = Drain::new(service, on_shutdown);
@@ -149,7 +158,7 @@ impl AppBuilder {
         started.map_err(|error| Problem::new(None, error.to_string()))?;
         if let Some(watch) = watch {
             watch.begin();
-            app.core.values.insert(Arc::new(watch));
+            app.core.values.keep(Arc::new(watch));
         }
         drop(starting);
         Ok(app)

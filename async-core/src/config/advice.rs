@@ -2,7 +2,7 @@
 
 use async_calendar::words::{closest, same_name};
 
-use super::schema::{EXECUTORS, SCHEDULER, Schema, TABLES};
+use super::schema::{EXECUTORS, RETRY, SCHEDULER, Schema, TABLES};
 
 /// Names from Spring and ShedLock, and our keys for them.
 const RENAMED: &[(&str, &str)] = &[
@@ -23,6 +23,7 @@ const RENAMED: &[(&str, &str)] = &[
     ("timeZone", "zone"),
     ("maxAttempts", "attempts"),
     ("delay", "backoff"),
+    ("maxDelay", "max_backoff"),
     ("lockAtMostFor", "lease"),
 ];
 
@@ -32,8 +33,14 @@ const EXPLAINED: &[(&str, &str)] = &[
     ("awaitTerminationSeconds", "set `timeout` in [shutdown]"),
     ("timeUnit", r#"give each duration its unit, as in "30s""#),
     ("maxRetries", "write `attempts`, which counts the first try"),
+    ("when", WHEN),
+    ("predicate", WHEN),
+    ("includes", WHEN),
+    ("excludes", WHEN),
     ("pool", "drop `pool`: its keys go in [executors.NAME]"),
 ];
+
+const WHEN: &str = "code picks the errors to retry: put `when = ..` in the attribute's `retry(..)`";
 
 fn look_up(rows: &[(&str, &'static str)], written: &str) -> Option<&'static str> {
     let row = rows.iter().find(|(name, _)| same_name(name, written));
@@ -61,6 +68,8 @@ pub(super) fn for_key(table: &Schema, written: &str) -> String {
         fix.into()
     } else if let Some(key) = known(table, written) {
         format!("here it is called `{key}`")
+    } else if table.key("retry").and(RETRY.key(written)).is_some() {
+        format!("it belongs inside `retry = {{ {written} = .. }}`")
     } else if !homes.is_empty() {
         format!("it belongs in {}", homes.join(" or "))
     } else if let Some(key) = meant(table, written) {

@@ -16,6 +16,7 @@ mod snapshot;
 mod strays;
 mod syntax;
 mod tables;
+mod tasks;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -25,6 +26,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use async_calendar::job::Options;
 use async_calendar::{ParseError, Template};
 use serde::de::DeserializeOwned;
 
@@ -36,6 +38,7 @@ pub(crate) use self::snapshot::{Snapshot, Source};
 use self::tree::{Node, Table, Value};
 pub(crate) use self::variables::Environment;
 use crate::executor::DEFAULT;
+use crate::registry::TaskFn;
 
 /// The configuration, with all its layers merged.
 ///
@@ -182,10 +185,20 @@ impl Config {
         }
     }
 
-    /// The executor that an `#[async_task]` names. A placeholder that comes out blank is `default`.
-    pub(crate) fn executor_name(&self, written: &str) -> Result<String, ParseError> {
-        let name = Some(self.fill(written)?).filter(|name| !name.trim().is_empty());
-        Ok(name.unwrap_or_else(|| DEFAULT.to_owned()))
+    /// How a task runs: its table over its attribute. An executor that comes out blank is `default`.
+    pub(crate) fn task_options(
+        &self,
+        settings: &Settings,
+        task: &TaskFn,
+    ) -> Result<Options, ParseError> {
+        let table = settings.tasks.get(&task.id());
+        let mut options =
+            (table.map(|it| it.options.clone()).unwrap_or_default()).over(&task.options());
+        if options.executor.is_none() {
+            let name = Some(self.fill(task.executor())?).filter(|name| !name.trim().is_empty());
+            options.executor = Some(name.unwrap_or_else(|| DEFAULT.to_owned()));
+        }
+        Ok(options)
     }
 
     /// Where a key was last set, or where a table was first opened.

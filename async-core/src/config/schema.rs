@@ -1,5 +1,7 @@
 //! The names of our tables and their keys.
 
+use async_calendar::job::RetryKey;
+
 use super::tree::{join, same_name, spelled};
 
 const JOINTS: [char; 3] = ['_', '-', '.'];
@@ -73,11 +75,17 @@ pub(super) const CLUSTER: Schema = Schema {
     named: false,
     keys: &["url", "namespace", "lease"],
 };
-/// Not a top-level table: the value of a job's `retry`.
+/// Not among [`TABLES`], since the application may have a part of it.
+pub(super) const TASKS: Schema = Schema {
+    name: "tasks",
+    named: true,
+    keys: &["executor", "timeout", "retry"],
+};
+/// Not a top-level table: the value of a `retry`.
 pub(super) const RETRY: Schema = Schema {
     name: "retry",
     named: false,
-    keys: &["attempts", "backoff"],
+    keys: &RetryKey::NAMES,
 };
 
 pub(super) const TABLES: [&Schema; 6] =

@@ -7,17 +7,27 @@ use std::time::Duration;
 use async_calendar::job::Options;
 
 use crate::executor::ExecutorConfig;
+use crate::registry::TaskId;
 
 /// Executors and jobs are filed under their names as first written.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Settings {
     pub(crate) executors: BTreeMap<String, ExecutorConfig>,
+    pub(crate) tasks: BTreeMap<TaskId, TaskSettings>,
     pub(crate) jobs: BTreeMap<String, JobSettings>,
     pub(crate) scheduler: JobSettings,
     pub(crate) shutdown_timeout: Option<Duration>,
     /// `watch` in `[reload]`.
     pub(crate) watch: bool,
     pub(crate) cluster: Option<ClusterSettings>,
+}
+
+/// `[tasks.NAME]`, which overrides one task's attribute.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct TaskSettings {
+    /// As the table writes it.
+    pub(crate) name: String,
+    pub(crate) options: Options,
 }
 
 /// `[jobs.NAME]`, which overrides one job's attribute, or `[scheduler]`, the defaults of every job.

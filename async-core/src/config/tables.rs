@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use async_calendar::job::{DEFAULT_ATTEMPTS, DEFAULT_BACKOFF, Key, Options};
+use async_calendar::job::{Key, Options, Retry, RetryKey};
 
 use super::Config;
 use super::problem::{Problem, Problems};
 use super::scalar::{above_zero, bytes, count, duration, flag, name, parsed, policy};
-use super::schema::{CLUSTER, EXECUTORS, JOBS, RELOAD, RETRY, SCHEDULER, SHUTDOWN, Schema};
+use super::schema::{CLUSTER, EXECUTORS, JOBS, RELOAD, RETRY, SCHEDULER, SHUTDOWN, Schema, TASKS};
 use super::section::{Section, as_table};
 use super::settings::{ClusterSettings, JobSettings, Secret, Settings};
+use super::tasks;
 use super::tree::join;
 use crate::executor::ExecutorConfig;
 
@@ -19,6 +20,9 @@ const DEFAULT_LEASE: Duration = Duration::from_secs(30);
 pub(super) fn read(config: &Config, problems: &mut Problems) -> Settings {
     Settings {
         executors: named(config, &EXECUTORS, problems, executor),
+        tasks: tasks::read(config.root(), problems, |path, node, problems| {
+            Section::open(config, &TASKS, path, node, problems).map(task)
+        }),
         jobs: named(config, &JOBS, problems, job),
         scheduler: single(config, &SCHEDULER, problems)
             .map(job)
@@ -100,25 +104,52 @@ fn executor(mut table: Section<'_>) -> ExecutorConfig {
     executor
 }
 
+fn task(mut table: Section<'_>) -> Options {
+    let mut options = Options::default();
+    set(&mut table, Key::Executor, &mut options);
+    // As in the attribute, milliseconds in text have lost their unit.
+    table.get("timeout", |text| {
+        duration(text)?;
+        options
+            .set(Key::Timeout, text)
+            .map_err(|error| error.to_string())
+    });
+    options.retry = retry(&mut table);
+    options
+}
+
 /// Reads the keys of `[scheduler]` or of `[jobs.NAME]`.
 fn job(mut table: Section<'_>) -> JobSettings {
     let mut options = Options::default();
-    job_options(&mut table, &mut options);
-    if let Some(mut retry) = table.section("retry", &RETRY) {
-        (options.attempts, options.backoff) = (Some(DEFAULT_ATTEMPTS), Some(DEFAULT_BACKOFF));
-        job_options(&mut retry, &mut options);
+    for key in table.keys().iter().filter_map(|key| Key::named(key)) {
+        set(&mut table, key, &mut options);
     }
+    options.retry = retry(&mut table);
     let enabled = table.get("enabled", flag);
     JobSettings { enabled, options }
 }
 
-fn job_options(table: &mut Section<'_>, options: &mut Options) {
-    for key in table.keys().iter().filter_map(|key| Key::named(key)) {
-        table.get(key.name(), |text| match key {
-            Key::Cluster => flag(text).map(|cluster| options.cluster = Some(cluster)),
-            _ => options.set(key, text).map_err(|error| error.to_string()),
-        });
+fn retry(table: &mut Section<'_>) -> Option<Retry> {
+    let (mut table, mut options) = (table.section("retry", &RETRY)?, Options::default());
+    for key in RetryKey::ALL {
+        set(&mut table, Key::Retry(key), &mut options);
     }
+    let mut retry = options.retry.unwrap_or(Retry::DEFAULT);
+    if let Err(error) = retry.check() {
+        // So that no other check reports it again.
+        retry.max_backoff = None;
+        if !table.is_lost("backoff") {
+            table.get::<()>("max_backoff", |_| Err(error.to_string()));
+        }
+    }
+    Some(retry)
+}
+
+fn set(table: &mut Section<'_>, key: Key, options: &mut Options) {
+    table.get(key.name(), |text| match key {
+        Key::Cluster => flag(text).map(|cluster| options.cluster = Some(cluster)),
+        _ => options.set(key, text).map_err(|error| error.to_string()),
+    });
 }
 
 fn cluster(mut table: Section<'_>) -> Option<ClusterSettings> {

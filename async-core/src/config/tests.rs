@@ -65,8 +65,11 @@ fn a_job_takes_milliseconds_a_retry_and_a_dash() {
     let expected = Options {
         cron: Some(Switch::Off),
         fixed_rate: Some(Switch::On(Duration::from_millis(1500))),
-        attempts: Some(3),
-        backoff: Some(Duration::from_secs(2)),
+        retry: Some(async_calendar::job::Retry {
+            attempts: 3,
+            backoff: Duration::from_secs(2),
+            ..async_calendar::job::Retry::DEFAULT
+        }),
         ..Options::default()
     };
     assert_eq!(settings.jobs["Report::send"].options, expected);

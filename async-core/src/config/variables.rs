@@ -5,8 +5,9 @@ use std::ffi::OsString;
 
 use super::file;
 use super::problem::{Place, Problem, Problems};
-use super::schema::{self, JOBS};
+use super::schema::{self, JOBS, RETRY, TASKS};
 use super::tree::{Kind, MAX_DEPTH, Node, Table, Value, fold, same_name};
+use crate::registry::TaskFn;
 
 /// Where variables come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,13 +78,16 @@ fn path(name: &str) -> Result<Vec<String>, String> {
         ));
     }
     // In APP__JOBS__REPORT__SEND__CRON, all between the table and the key is the job `Report::send`.
-    if let [table, _, .., parent, key] = &path[..]
-        && same_name(table, "jobs")
-    {
-        let in_retry = same_name(parent, "retry") && JOBS.key(key).is_none();
+    if let [table, _, .., parent, key] = &path[..] {
+        let in_retry =
+            same_name(parent, "retry") && (JOBS.key(key).is_none() || RETRY.key(key).is_some());
         let end = path.len() - if in_retry { 2 } else { 1 };
-        let job = path[1..end].join("::");
-        path.splice(1..end, [job]);
+        let name = path[1..end].join("::");
+        if same_name(table, JOBS.name)
+            || (same_name(table, TASKS.name) && !TaskFn::named(&name).is_empty())
+        {
+            path.splice(1..end, [name]);
+        }
     }
     Ok(path)
 }

@@ -49,6 +49,11 @@ pub(super) fn hold<T>(capture: Capture, make: impl FnOnce() -> T) -> (T, Held) {
     (made, held)
 }
 
+/// Whether this thread is inside [`hold`].
+pub(crate) fn is_holding_calls() -> bool {
+    HOLDING.try_with(Cell::get).is_ok_and(|it| it.is_some())
+}
+
 impl Held {
     pub(super) fn was_refused(&self, call: &Arc<dyn Call>) -> bool {
         HELD.with(|held| {

@@ -164,6 +164,11 @@ impl Executors {
         self.shared.has_reached(stage)
     }
 
+    /// Whether the stage of the shutdown lets this thread make a call.
+    pub(crate) fn takes_calls(&self) -> bool {
+        self.gates().take(1).all(|gate| gate.accepts().is_some())
+    }
+
     pub(crate) fn is_draining(&self) -> bool {
         self.has_reached(Stage::Draining)
     }

@@ -33,7 +33,7 @@ mod submit;
 mod worker;
 
 pub use current::{attempt, is_cancelled, progress};
-pub(crate) use entry::call;
+pub(crate) use entry::{call, is_holding_calls};
 pub(crate) use executors::Executors;
 pub(crate) use gate::WhenFull;
 pub use handle::{Executor, ReconfigureError};
@@ -45,8 +45,7 @@ pub use observe::{ExecutorStats, Percentiles};
 pub use rate_limit::RateLimit;
 pub(crate) use run::{CallRef, NewCall, RunOptions};
 pub use scope::is_shutting_down;
-#[allow(unused_imports, reason = "for `#[inject]`")]
-pub(crate) use scope::{Scope, current_values};
+pub(crate) use scope::{Scope, current_values, injected};
 pub(crate) use service::Service;
 pub(crate) use settings::{DEFAULT, SCHEDULER, SettingError};
 pub use settings::{ExecutorConfig, ExecutorSettings, Growth, Rejection, RuntimeMode};

@@ -10,7 +10,7 @@ use super::gate::{Gate, WhenFull};
 use crate::task::verdict::Verdict;
 use crate::task::{
     self, Args, Async, Blocking, Body, Call, Context, Function, Header, Host, Observed, Observer,
-    Repeated, RetryPolicy, Run, State, Status, TaskError, TaskErrorKind, TaskHandle, always,
+    Repeated, Retry, RetryPolicy, Run, State, Status, TaskError, TaskErrorKind, TaskHandle,
     take_held,
 };
 
@@ -26,19 +26,21 @@ impl NewCall {
     pub(crate) fn blocking<R: Send + 'static, V: Verdict<R>>(
         _: V,
         attempt: impl FnMut() -> R + Send + 'static,
+        when: impl Fn(&R) -> Retry + Send + 'static,
     ) -> Self {
-        Self::of::<_, R, V>(Blocking(Repeated(attempt, always)))
+        Self::of::<_, R, V>(Blocking(Repeated(attempt, when)))
     }
 
     /// Each attempt calls `attempt` on the executor's runtime, and awaits what it gives.
     pub(crate) fn asynchronous<Fut, V: Verdict<Fut::Output>>(
         _: V,
         attempt: impl FnMut() -> Fut + Send + 'static,
+        when: impl Fn(&Fut::Output) -> Retry + Send + 'static,
     ) -> Self
     where
         Fut: Future<Output: Send + 'static> + Send + 'static,
     {
-        Self::of::<_, _, V>(Async(Repeated(attempt, always)))
+        Self::of::<_, _, V>(Async(Repeated(attempt, when)))
     }
 
     fn of<B: Body<R>, R: Send + 'static, V: Verdict<R>>(body: B) -> Self {

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, PoisonError, RwLock};
 
-use crate::inject::Values;
+use crate::inject::{Inject, Missing, Values};
 use crate::sync::thread_local;
 use crate::task::{HostRef, Overrides};
 
@@ -73,9 +73,21 @@ pub fn is_shutting_down() -> bool {
 }
 
 /// The managed values of the app that serves this thread.
-#[allow(dead_code, reason = "for `#[inject]`")]
 pub(crate) fn current_values() -> Option<Arc<Values>> {
     innermost(|entry| entry.app.values()).unwrap_or_else(|| current()?.values())
+}
+
+/// The value for a parameter of the task or job that this thread is about to run.
+///
+/// # Panics
+///
+/// If there is none, which start-up rules out unless the type is generic.
+#[track_caller]
+pub(crate) fn injected<T: ?Sized + 'static>() -> Inject<T> {
+    match current_values().map_or(Err(Missing::of::<T>()), |values| values.get()) {
+        Ok(value) => value,
+        Err(missing) => panic!("{missing}"),
+    }
 }
 
 fn innermost<T>(read: impl FnOnce(&Entry) -> T) -> Option<T> {

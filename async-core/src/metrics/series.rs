@@ -17,12 +17,14 @@ macro_rules! families {
 families! {
     RUNNING = "executor_running_tasks", "Tasks that have started and not ended.";
     QUEUED = "executor_queued_calls", "Calls that were accepted and have not started.";
+    PENDING = "executor_pending_calls", "Calls that wait for a time, their turn or the rate limit.";
     THREADS = "executor_threads", "Threads, for plain or for async functions.";
     PEAK = "executor_peak_slots", "The most slots that have been in use at once.";
     CORE = "executor_core_slots", "The setting core_size.";
     MAX = "executor_max_slots", "The setting max_size.";
     CAPACITY = "executor_queue_capacity_calls", "The setting queue_capacity.";
     CALLS = "executor_calls_total", "Calls that have ended, by outcome.";
+    RETRIES = "executor_retries_total", "Failed attempts that were followed by another.";
     FULL = "executor_found_full_total", "Calls that found pool and queue full.";
     WAIT = "executor_queue_wait_seconds", "From call to start, over recent calls.";
     RUN = "executor_run_time_seconds", "From start to end, over recent calls.";
@@ -114,6 +116,7 @@ pub(crate) fn of_executor(name: &str, executor: &Executor) -> Snapshot {
     for (name, detail, value) in [
         (RUNNING, None, stats.running),
         (QUEUED, None, stats.queued),
+        (PENDING, None, stats.pending),
         (THREADS, Some(("kind", "blocking")), stats.threads),
         (THREADS, Some(("kind", "async")), stats.async_threads),
         (PEAK, None, stats.peak),
@@ -125,6 +128,7 @@ pub(crate) fn of_executor(name: &str, executor: &Executor) -> Snapshot {
     }
     snapshot.percentiles(WAIT, stats.queue_wait);
     snapshot.percentiles(RUN, stats.run_time);
+    snapshot.count(RETRIES, None, stats.retries);
     snapshot.count(FULL, None, stats.found_full);
     for outcome in Outcome::ALL {
         let detail = Some(("outcome", outcome.as_str()));

@@ -1,9 +1,14 @@
 //! What `#[async_task]` declares, and the binding of each function to its executor at start-up.
 
-use std::sync::Arc;
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
+use async_calendar::job::Options;
+use async_calendar::words::fold_name;
+
+use crate::inject::{Missing, Need, Values};
 use crate::task::{Function, RetryPolicy};
 
 /// An annotated function.
@@ -13,8 +18,14 @@ pub struct TaskFn {
     executor: &'static str,
     file: &'static str,
     line: u32,
+    needs: &'static [Need],
+    pub(crate) is_ordered: bool,
     binding: AtomicUsize,
 }
+
+/// Tells a function from every other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct TaskId(usize);
 
 /// Makes a function known at start-up.
 #[derive(Debug)]
@@ -35,6 +46,8 @@ impl TaskFn {
             executor,
             file,
             line,
+            needs: &[],
+            is_ordered: false,
             binding: AtomicUsize::new(usize::MAX),
         }
     }
@@ -52,6 +65,43 @@ impl TaskFn {
         // A `const fn` cannot drop the `None` that this replaces.
         std::mem::forget(self.function.retry.replace(retry));
         self
+    }
+
+    /// Notes that it has an `ordered_by`.
+    #[must_use]
+    pub const fn ordered(mut self) -> Self {
+        self.is_ordered = true;
+        self
+    }
+
+    /// Adds the checks of its `#[inject]` parameters.
+    #[must_use]
+    pub const fn needs(mut self, needs: &'static [Need]) -> Self {
+        self.needs = needs;
+        self
+    }
+
+    /// The functions whose name or path this is, in any spelling.
+    pub(crate) fn named(name: &str) -> &'static [&'static Self] {
+        static BY_NAME: LazyLock<HashMap<String, Vec<&TaskFn>>> = LazyLock::new(|| {
+            let mut by_name = HashMap::<_, Vec<_>>::new();
+            for task in TaskFn::all() {
+                for name in [task.name(), task.path()] {
+                    by_name.entry(fold_name(name)).or_default().push(task);
+                }
+            }
+            by_name
+        });
+        BY_NAME.get(&fold_name(name)).map_or(&[], Vec::as_slice)
+    }
+
+    pub(crate) fn id(&self) -> TaskId {
+        TaskId(std::ptr::from_ref(self).addr())
+    }
+
+    /// The values that it takes and the app lacks.
+    pub(crate) fn missing(&self, values: &Values) -> impl Iterator<Item = Missing> {
+        self.needs.iter().filter_map(|need| need(values).err())
     }
 
     pub(crate) fn all() -> impl Iterator<Item = &'static Self> {
@@ -79,8 +129,13 @@ impl TaskFn {
         self.line
     }
 
-    pub(crate) fn time_limit(&self) -> Option<Duration> {
-        self.function.timeout
+    /// The `timeout` and `retry` of its attribute.
+    pub(crate) fn options(&self) -> Options {
+        Options {
+            timeout: self.function.timeout,
+            retry: self.retry_policy().map(|policy| policy.values),
+            ..Options::default()
+        }
     }
 
     pub(crate) fn retry_policy(&self) -> Option<&RetryPolicy> {

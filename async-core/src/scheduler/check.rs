@@ -1,8 +1,6 @@
 //! What can stand in the way of a job whose options are each valid: the one check behind start-up,
 //! reload, `schedule` and `reschedule`.
 
-use async_calendar::job::Key;
-
 use super::cluster;
 use super::declared::Declared;
 use super::spec::{Setup, Spec};
@@ -47,9 +45,12 @@ pub(super) fn faults(
         let fix = format!("add an [executors.{executor}] table");
         fault(Some("executor"), no_executor(executor), Some(fix));
     }
+    if let Some(Err(error)) = spec.options.retry.map(|retry| retry.check()) {
+        fault(Some("retry"), format!("has a bad `retry`: {error}"), None);
+    }
     if let Some(function) = function {
         let lacks_retry = (function.task).is_some_and(|task| task.retry_policy().is_none());
-        if lacks_retry && spec.options.has(Key::Attempts) {
+        if lacks_retry && spec.options.retry.is_some() {
             let message =
                 "is given `retry`, but its `#[async_task]` has none, so it cannot be retried";
             let place = function.declared.place();

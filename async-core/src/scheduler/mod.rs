@@ -27,7 +27,7 @@ mod tick;
 
 /// What `#[scheduled]` expands to calls.
 pub mod generated {
-    pub use async_calendar::job::Key;
+    pub use async_calendar::job::{Key, RetryKey};
 
     pub use super::declared::Declared;
     pub use super::job::Body;

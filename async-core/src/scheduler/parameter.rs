@@ -1,8 +1,7 @@
-//! Binds a job's parameters once, at start-up.
-
-use std::fmt;
+//! Checks a job's parameters at start-up, and gives them to each run.
 
 use super::tick::Tick;
+use crate::executor::injected;
 use crate::inject::{Inject, Missing, Values};
 
 /// A type that the scheduler can give to a job.
@@ -19,31 +18,25 @@ pub trait Parameter: Sized {
 #[diagnostic::do_not_recommend]
 impl Parameter for Tick {
     fn bind(_: &Values) -> Result<Supply<Self>, Missing> {
-        Ok(Supply(Box::new(|tick| tick)))
+        Ok(Supply(|tick| tick))
     }
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: ?Sized + Send + Sync + 'static> Parameter for Inject<T> {
     fn bind(values: &Values) -> Result<Supply<Self>, Missing> {
-        let value = values.get::<T>()?;
-        Ok(Supply(Box::new(move |_| value.clone())))
+        values.check::<T>().map(|()| Supply(|_| injected()))
     }
 }
 
 /// Gives a parameter's value for each run.
-pub struct Supply<T>(Box<dyn Fn(Tick) -> T + Send + Sync>);
+#[derive(Debug)]
+pub struct Supply<T>(fn(Tick) -> T);
 
 impl<T> Supply<T> {
     /// The value for this run.
     pub fn get(&self, tick: Tick) -> T {
         (self.0)(tick)
-    }
-}
-
-impl<T> fmt::Debug for Supply<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Supply")
     }
 }
 

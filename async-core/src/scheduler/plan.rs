@@ -98,6 +98,13 @@ impl Plan {
                     missing: Vec::new(),
                 };
                 let body = (declared.bind)(&mut binder);
+                // Elsewhere, the check of every `#[async_task]` reports these.
+                binder.missing.extend(
+                    task.filter(|_| is_test)
+                        .into_iter()
+                        .flat_map(|task| task.missing(values)),
+                );
+                let body = body.filter(|_| binder.missing.is_empty());
                 let function = Function {
                     declared,
                     task,
@@ -219,14 +226,11 @@ impl<'a> Checker<'a> {
 
     fn options_of(&self, task: &TaskFn) -> Options {
         // The check of every `#[async_task]` reports a placeholder that has no value.
-        let executor = self.config.executor_name(task.executor());
-        Options {
-            executor: Some(executor.unwrap_or_else(|_| DEFAULT.to_owned())),
-            timeout: task.time_limit(),
-            attempts: task.retry_policy().map(|retry| retry.attempts),
-            backoff: task.retry_policy().map(|retry| retry.backoff),
-            ..Options::default()
-        }
+        let on_default = |_| Options {
+            executor: Some(DEFAULT.to_owned()),
+            ..task.options()
+        };
+        (self.config.task_options(self.settings, task)).unwrap_or_else(on_default)
     }
 
     fn has_executor(&self, name: &str) -> bool {

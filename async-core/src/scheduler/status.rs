@@ -40,6 +40,8 @@ pub struct JobStatus {
     pub last_outcome: Option<Outcome>,
     /// Why it did not succeed, if it did not.
     pub last_error: Option<String>,
+    /// What the latest run last gave to [`progress`](crate::progress), as `(done, total)`.
+    pub progress: Option<(u64, u64)>,
     /// When a run last ended in success.
     pub last_success: Option<DateTime<Utc>>,
     /// For a `cluster` job, the replica that ran it last, as the store said when it was last asked.

@@ -135,6 +135,8 @@ impl Table {
             let reason = "the name is taken; choose another, or `remove` or `reschedule` that job";
             return Err(ScheduleError::new(Kind::Duplicate, name, reason));
         }
+        spec.check_when(body.error_type())
+            .map_err(|reason| ScheduleError::new(Kind::Invalid, name, reason))?;
         let accepted = self.accept(&jobs, name, None, &spec)?;
         Ok(self.insert(&mut jobs, name, Ok(body), accepted, spec, None))
     }
@@ -192,7 +194,14 @@ impl Table {
             return Err(ScheduleError::new(Kind::Stopped, &record.name, reason));
         }
         let entry = &jobs.by_name[&record.name];
-        spec.options = spec.options.over(&entry.spec.options);
+        spec.inherit(&entry.spec);
+        let fits = match entry.function().and_then(|function| function.task) {
+            Some(_) if spec.when.is_some() => {
+                Err("it is an `#[async_task]`, so `when` goes in that attribute".into())
+            }
+            _ => spec.check_when(record.error_type()),
+        };
+        fits.map_err(|reason| ScheduleError::new(Kind::Invalid, &record.name, reason))?;
         let accepted = self.accept(&jobs, &record.name, entry.function(), &spec)?;
         let record = Arc::clone(&entry.record);
         jobs.unfinish(&record);

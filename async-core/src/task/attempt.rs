@@ -87,9 +87,9 @@ impl<'a> Attempt<'a> {
             self.deadline = alarm(limit, Expiry::TimeOut("it"));
         }
         if let Some(policy) = self.header.retry()
-            && let Some(limit) = policy.attempt_timeout
+            && let Some(limit) = policy.values.attempt_timeout
         {
-            self.own_deadline = match self.number() < policy.attempts {
+            self.own_deadline = match self.number() < policy.values.attempts {
                 true => alarm(limit, Expiry::Interrupt(self.earlier)),
                 false => alarm(limit, Expiry::TimeOut("its last attempt")),
             };
@@ -129,7 +129,7 @@ impl<'a> Attempt<'a> {
         let limit = self
             .header
             .retry()
-            .and_then(|policy| policy.attempt_timeout);
+            .and_then(|policy| policy.values.attempt_timeout);
         let limit = limit.filter(|_| self.header.status().is_interrupted() && self.error.is_none());
         limit.is_some_and(|limit| {
             self.error = Some(TaskError::timed_out(
@@ -149,7 +149,7 @@ impl<'a> Attempt<'a> {
         let policy = self
             .header
             .retry()
-            .filter(|it| self.number() < it.attempts)?;
+            .filter(|it| self.number() < it.values.attempts)?;
         let mut retry = Retry::No;
         contain("the `when` of a retry", || {
             retry = if policy.when.is_some() {

@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use async_calendar::job::{DEFAULT_ATTEMPTS, DEFAULT_BACKOFF};
+use async_calendar::job::Retry as Values;
 
 /// What `when` says of an error. A `bool` stands for `Backoff` or `No`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,12 +45,7 @@ impl From<bool> for Retry {
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct RetryPolicy {
-    pub(crate) attempts: u32,
-    pub(crate) backoff: Duration,
-    pub(crate) multiplier: f64,
-    pub(crate) max_backoff: Option<Duration>,
-    pub(crate) jitter: Duration,
-    pub(crate) attempt_timeout: Option<Duration>,
+    pub(crate) values: Values,
     pub(crate) when: Option<When>,
 }
 
@@ -63,50 +58,46 @@ impl Default for RetryPolicy {
 impl RetryPolicy {
     /// Three attempts, a second apart, after any `Err`.
     pub const fn new() -> Self {
-        Self {
-            attempts: DEFAULT_ATTEMPTS,
-            backoff: DEFAULT_BACKOFF,
-            multiplier: 1.0,
-            max_backoff: None,
-            jitter: Duration::ZERO,
-            attempt_timeout: None,
-            when: None,
-        }
+        Self::of(Values::DEFAULT)
+    }
+
+    pub(crate) const fn of(values: Values) -> Self {
+        Self { values, when: None }
     }
 
     /// The most attempts, the first included.
     pub const fn attempts(mut self, attempts: u32) -> Self {
-        self.attempts = attempts;
+        self.values.attempts = attempts;
         self
     }
 
     /// The pause after the first attempt.
     pub const fn backoff(mut self, backoff: Duration) -> Self {
-        self.backoff = backoff;
+        self.values.backoff = backoff;
         self
     }
 
     /// Each pause is this many times the one before. At least 1.
     pub const fn multiplier(mut self, multiplier: f64) -> Self {
-        self.multiplier = multiplier;
+        self.values.multiplier = multiplier;
         self
     }
 
     /// The longest pause, jitter included.
     pub const fn max_backoff(mut self, limit: Duration) -> Self {
-        self.max_backoff = Some(limit);
+        self.values.max_backoff = Some(limit);
         self
     }
 
     /// Adds a random time to each pause, up to `limit`.
     pub const fn jitter(mut self, limit: Duration) -> Self {
-        self.jitter = limit;
+        self.values.jitter = limit;
         self
     }
 
     /// Cancels an attempt that takes longer, and counts it as failed.
     pub const fn attempt_timeout(mut self, limit: Duration) -> Self {
-        self.attempt_timeout = Some(limit);
+        self.values.attempt_timeout = Some(limit);
         self
     }
 
@@ -128,27 +119,14 @@ impl RetryPolicy {
 
     /// The first thing that is wrong, with the fix, for work whose error has this type.
     pub(crate) fn check(&self, error_type: Option<TypeId>) -> Result<(), String> {
-        let fault = if self.attempts == 0 {
-            "`attempts` includes the first, so it must be at least 1; write 1 for no retries"
-        } else if !(1.0..f64::INFINITY).contains(&self.multiplier) {
-            "`multiplier` must be at least 1; leave it out for a backoff that does not grow"
-        } else if self.max_backoff.is_some_and(|most| most < self.backoff) {
-            "`max_backoff` is below `backoff`; raise it, or leave it out for no limit"
-        } else if self.attempt_timeout == Some(Duration::ZERO) {
-            "`attempt_timeout` must be longer than zero; leave it out for no limit"
-        } else if let Some(When(when)) = self
-            .when
-            .as_ref()
-            .filter(|it| Some(it.0.error.0) != error_type)
-        {
-            let name = when.error.1;
-            return Err(format!(
-                "`when` takes a `&{name}`, which is not this work's error type; make it take that"
-            ));
-        } else {
-            return Ok(());
-        };
-        Err(fault.into())
+        self.values.check().map_err(|error| error.to_string())?;
+        match &self.when {
+            Some(When(when)) if Some(when.error.0) != error_type => Err(format!(
+                "`when` takes a `&{}`, which is not this work's error type; make it take that",
+                when.error.1
+            )),
+            _ => Ok(()),
+        }
     }
 
     pub(super) fn decide(&self, error: Option<&dyn Any>) -> Retry {
@@ -159,25 +137,30 @@ impl RetryPolicy {
     /// The pause after `attempt` has failed, unless no other follows.
     pub(crate) fn pause_after(&self, attempt: u32, retry: Retry) -> Option<Duration> {
         match retry {
-            _ if attempt >= self.attempts => None,
+            _ if attempt >= self.values.attempts => None,
             Retry::No => None,
             Retry::After(pause) => Some(pause),
             Retry::Backoff => {
-                let jitter = Duration::from_nanos_u128(fastrand::u128(..=self.jitter.as_nanos()));
+                let jitter =
+                    Duration::from_nanos_u128(fastrand::u128(..=self.values.jitter.as_nanos()));
                 let pause = self.backoff_after(attempt).saturating_add(jitter);
-                Some(pause.min(self.max_backoff.unwrap_or(Duration::MAX)))
+                Some(pause.min(self.values.max_backoff.unwrap_or(Duration::MAX)))
             }
         }
     }
 
     /// Without jitter, so that it is the same on every replica.
     pub(crate) fn backoff_after(&self, attempt: u32) -> Duration {
-        let growth = self.multiplier.powf(attempt.saturating_sub(1).into());
+        let growth = self
+            .values
+            .multiplier
+            .powf(attempt.saturating_sub(1).into());
         // The cast saturates, at 584 years.
-        let grown = Duration::from_nanos((self.backoff.as_nanos() as f64 * growth).round() as u64);
+        let grown =
+            Duration::from_nanos((self.values.backoff.as_nanos() as f64 * growth).round() as u64);
         grown
-            .max(self.backoff)
-            .min(self.max_backoff.unwrap_or(Duration::MAX))
+            .max(self.values.backoff)
+            .min(self.values.max_backoff.unwrap_or(Duration::MAX))
     }
 }
 

@@ -2,12 +2,15 @@
 
 use proc_macro2::TokenStream;
 use quote::ToTokens;
-use syn::Visibility;
+use syn::{FnArg, Ident, Visibility, parse_quote};
 
 use super::inputs::Input;
+use super::order;
 use super::parse::Options;
 use crate::errors::Errors;
+use crate::function::{Function, is_inject};
 use crate::impl_block::ImplBlock;
+use crate::types;
 
 pub(super) fn expand(options: &Options, mut block: ImplBlock, errors: &mut Errors) -> TokenStream {
     if let Some(skip) = &options.skip {
@@ -20,10 +23,18 @@ pub(super) fn expand(options: &Options, mut block: ImplBlock, errors: &mut Error
 
     // A trait's methods are as public as the trait.
     let of_trait = block.header.trait_.is_some();
+    let generics = Vec::from_iter(
+        block
+            .header
+            .generics
+            .type_params()
+            .map(|it| it.ident.clone()),
+    );
     let mut inputs = Vec::new();
     for method in block.functions_mut() {
         if method.sig.receiver().is_some() && (of_trait || !is_private(&method.vis)) {
             method.attrs.push(options.hand_down());
+            mark_generic(method, &generics);
             inputs.extend(method.sig.inputs.iter().enumerate().map(Input::new));
         }
     }
@@ -34,6 +45,11 @@ pub(super) fn expand(options: &Options, mut block: ImplBlock, errors: &mut Error
              private, and this block has none; make one `pub`, or put the attribute on the function itself",
         );
     } else {
+        if let Some(key) = &options.ordered_by
+            && !inputs.iter().any(|input| order::reads_input(key, input))
+        {
+            errors.at(key, "`ordered_by` names no argument of a task in this block; name one, or a field of `self`");
+        }
         for name in &options.args {
             if !inputs.iter().any(|input| input.is_called(name)) {
                 errors.at(
@@ -46,6 +62,18 @@ pub(super) fn expand(options: &Options, mut block: ImplBlock, errors: &mut Error
         }
     }
     block.into_token_stream()
+}
+
+/// A method's attribute cannot see the block's type parameters.
+fn mark_generic(method: &mut Function, generics: &[Ident]) {
+    for input in &mut method.sig.inputs {
+        if let FnArg::Typed(input) = input
+            && types::mentions(input.ty.to_token_stream(), generics)
+            && let Some(attr) = input.attrs.iter_mut().find(|attr| is_inject(attr))
+        {
+            *attr = parse_quote!(#[inject(generic)]);
+        }
+    }
 }
 
 fn is_private(visibility: &Visibility) -> bool {

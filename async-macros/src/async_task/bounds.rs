@@ -17,11 +17,12 @@ const CONTAINERS: &[&str] = &[
     "BTreeMap", "BTreeSet", "Box", "HashMap", "HashSet", "Option", "RwLock", "Vec", "VecDeque",
 ];
 
-/// Bounds the type parameters of `sig`, and each `impl Trait` in it and in `output`.
+/// Bounds the type parameters of `sig`, and each `impl Trait` in it and in `output`. The arguments
+/// named in `keys` order the calls, so threads share them.
 ///
 /// A whole type is never bounded. `where Type<'static, T>: Send` would shadow the real impl, and no
 /// longer match inside a future, whose lifetimes are erased; and an alias can hide the lifetime.
-pub(super) fn add(sig: &mut Signature, output: &mut Type) {
+pub(super) fn add(sig: &mut Signature, output: &mut Type, keys: &[String]) {
     let parameters = Vec::from_iter(sig.generics.type_params().map(|it| it.ident.clone()));
     let mut needs = Needs {
         parameters: &parameters,
@@ -30,10 +31,15 @@ pub(super) fn add(sig: &mut Signature, output: &mut Type) {
     };
     let arguments = sig.inputs.iter_mut().filter_map(|input| match input {
         // An argument with attributes may be configured away, along with its type.
-        FnArg::Typed(argument) => Some((argument.attrs.is_empty(), &mut *argument.ty)),
+        FnArg::Typed(argument) => Some((
+            argument.attrs.is_empty(),
+            keys.contains(&types::display(&argument.pat)),
+            &mut *argument.ty,
+        )),
         FnArg::Receiver(_) => None,
     });
-    for (is_certain, ty) in arguments.chain([(true, output)]) {
+    for (is_certain, is_key, ty) in arguments.chain([(true, false, output)]) {
+        needs.is_shared = is_key;
         let before = needs.found.len();
         needs.visit_type_mut(ty);
         if !is_certain {

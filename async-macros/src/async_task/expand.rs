@@ -1,16 +1,17 @@
 //! Writes the function that submits the body.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
-use syn::{FnArg, Signature, Type, parse_quote, parse_quote_spanned};
+use syn::{FnArg, Meta, Signature, Type, parse_quote, parse_quote_spanned};
 
 use super::inputs::{Input, Transfer};
-use super::parse::Task;
-use super::{borrows, bounds, rename_self};
+use super::parse::{Options, Task};
+use super::{borrows, bounds, order, rename_self};
 use crate::function::{Function, block};
+use crate::run_options::Retry;
 use crate::runtime::{self, generated_at, relocate};
 use crate::types;
 
@@ -38,21 +39,32 @@ pub(super) fn task(task: &Task) -> TokenStream {
     let import_hint = import_hint(task);
     // Naming the result has its own bound checked first, and that one carries the advice.
     let (result, future) = (result(task), task.is_async().then(|| quote!(_)));
-    let when = retries.then(|| quote!(#private::always));
+    let ordered_by = task.options.ordered_by.as_ref();
+    let key = ordered_by.map_or(quote!(()), |key| {
+        order::expand(key, &task.inputs, &task.options.runtime)
+    });
+    let when = retries.then(|| quote!(__when));
     let statements = quote_spanned! {span=>
         #description
         #import_hint
         let __args = #args;
+        let __key = #key;
         #in_call
         #sent
         let __attempt = #attempt;
         #verdict
-        #call #submit::<#result, _, _, #future>(&__TASK, __verdict, __args, __attempt, (), #when)
+        #call #submit::<#result, _, _, #future>(&__TASK, __verdict, __args, __attempt, __key, #when)
     };
 
     let mut sig = signature(task, retries);
     let mut output = task.output.clone();
-    bounds::add(&mut sig, &mut output);
+    let keys = Vec::from_iter(
+        ordered_by
+            .into_iter()
+            .flat_map(order::parts)
+            .map(types::display),
+    );
+    bounds::add(&mut sig, &mut output, &keys);
     sig.output = returns_handle(task, output);
     let function = with_statements(task, sig, statements);
     // Dropping the handle is how a task is detached.
@@ -90,9 +102,14 @@ fn transfer(task: &Task, retries: bool) -> Transfer {
     let mut transfer = Transfer::default();
     for input in &task.inputs {
         input.transfer(retries, &task.options.runtime, &mut transfer);
-        if task.options.args.iter().any(|name| input.is_called(name)) {
-            input.count_as_used(&mut transfer);
-        }
+        let is_read = |name: &_| {
+            let Options {
+                args, ordered_by, ..
+            } = &task.options;
+            args.iter().any(|it| input.is_called(it))
+                || ordered_by.iter().any(|key| order::reads(key, name))
+        };
+        input.count_as_used(is_read, &mut transfer);
     }
     transfer
 }
@@ -115,7 +132,14 @@ fn returns_handle(task: &Task, output: impl ToTokens) -> syn::ReturnType {
     parse_quote!(-> #runtime::TaskHandle<#output>)
 }
 
-fn with_statements(task: &Task, sig: Signature, statements: TokenStream) -> Function {
+/// The function as callers see it, without the injected parameters.
+fn with_statements(task: &Task, mut sig: Signature, statements: TokenStream) -> Function {
+    let inputs = std::mem::take(&mut sig.inputs)
+        .into_iter()
+        .zip(&task.inputs);
+    sig.inputs = inputs
+        .filter_map(|(declaration, input)| input.inject.is_none().then_some(declaration))
+        .collect();
     let mut function = task.function.clone();
     function.sig = sig;
     function.body = function.body.map(|body| block(body.span(), statements));
@@ -132,16 +156,42 @@ fn description(task: &Task) -> TokenStream {
     let retry = options
         .retry
         .iter()
-        .map(|(_, retry)| options.runtime.retry(*retry));
+        .map(|retry| options.runtime.retry(retry.values));
+    let ordered = options.ordered_by.is_some().then(|| quote!(.ordered()));
+    let needs = Vec::from_iter(task.inputs.iter().filter_map(|input| need(task, input)));
+    let needs = (!needs.is_empty()).then(|| quote!(.needs(&[#(#needs),*])));
     quote! {
         // From its path, the runtime derives the name of the function around it.
         fn __here() -> &'static str {
             ::core::any::type_name_of_val(&__here)
         }
         static __TASK: #private::TaskFn =
-            #private::TaskFn::new(__here, #executor, #place) #(.timeout(#timeout))* #(.retry(#retry))*;
+            #private::TaskFn::new(__here, #executor, #place) #(.timeout(#timeout))* #(.retry(#retry))* #ordered #needs;
         #private::inventory::submit! { #private::Registration(&__TASK) }
     }
+}
+
+/// The start-up check for an injected value, unless its type may be generic, which a static cannot
+/// name. An `impl` block's parameters are out of sight, so a single capital is taken for one.
+fn need(task: &Task, input: &Input) -> Option<TokenStream> {
+    fn has_parameter(tokens: TokenStream, generics: &syn::Generics) -> bool {
+        tokens.into_iter().any(|token| match token {
+            TokenTree::Group(group) => has_parameter(group.stream(), generics),
+            TokenTree::Ident(word) => {
+                matches!(word.to_string().as_bytes(), b"Self" | [b'A'..=b'Z'])
+                    || generics.type_params().any(|it| it.ident == word)
+                    || generics.const_params().any(|it| it.ident == word)
+            }
+            _ => false,
+        })
+    }
+
+    let (ty, cfgs) = (input.injected()?, &input.cfgs);
+    let is_marked = !matches!(input.inject.as_ref()?.meta, Meta::Path(_));
+    let private = relocate(task.options.runtime.private(), ty.span());
+    (!is_marked && !has_parameter(ty.to_token_stream(), &task.function.sig.generics)).then(
+        || quote_spanned!(generated_at(ty.span())=> #(#cfgs)* <#ty as #private::Injected>::check),
+    )
 }
 
 /// An `#[instrument]` that is still there is not imported. The compiler says so, but not the fix.
@@ -220,17 +270,22 @@ fn attempt(task: &Task, transfer: &Transfer, span: Span) -> TokenStream {
     }
 }
 
-/// The statements that check the result of `__attempt`, and define `__verdict`.
+/// The statements that check the result of `__attempt`, and define `__verdict` and `__when`.
 fn verdict(task: &Task, kind: &str) -> TokenStream {
     let (options, output) = (&task.options, &task.output);
     let private = relocate(options.runtime.private(), output.span());
+    let when = options
+        .retry
+        .as_ref()
+        .map(|retry| options.runtime.when(retry.when.as_ref()));
+    let when = when.map(|when| quote!(let __when = #when;));
     // Probing is among the slowest parts to compile.
     if types::is_unit(output) {
-        return quote!(let __verdict = #private::verdict::NeverFails;);
+        return quote!(let __verdict = #private::verdict::NeverFails; #when);
     }
     let (span, probe) = (generated_at(output.span()), format_ident!("probe_{kind}"));
     // An `impl` block's `retry` applies to the methods that it fits.
-    let retried = (options.retry.is_some() && !options.inherited)
+    let retried = (options.retry.as_ref().is_some_and(Retry::needs_result) && !options.inherited)
         .then(|| quote_spanned!(span=> #private::retried(&__probe);));
     let verdict = options.runtime.verdict(&quote!(__probe));
     quote_spanned! {span=>
@@ -238,5 +293,6 @@ fn verdict(task: &Task, kind: &str) -> TokenStream {
         #retried
         #private::Returned::of(&__probe).check();
         let __verdict = #verdict;
+        #when
     }
 }

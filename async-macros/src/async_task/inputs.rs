@@ -4,11 +4,14 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
+use syn::visit_mut::{self, VisitMut};
 use syn::{
-    Attribute, FnArg, Pat, PatType, Receiver, ReceiverKind, Type, parse_quote, parse_quote_spanned,
+    Attribute, FnArg, Pat, PatIdent, PatType, Receiver, ReceiverKind, Type, parse_quote,
+    parse_quote_spanned,
 };
 
 use super::{borrows, rename_self};
+use crate::function::is_inject;
 use crate::runtime::{Runtime, generated_at, relocate};
 use crate::types;
 
@@ -21,6 +24,8 @@ pub(super) struct Input {
     pub(super) cfgs: Vec<Attribute>,
     /// Its own name, unless it is a pattern.
     pub(super) name: Option<Ident>,
+    /// Its `#[inject]`, if the app fills it and callers leave it out.
+    pub(super) inject: Option<Attribute>,
     kind: Kind,
 }
 
@@ -90,6 +95,7 @@ impl Input {
             name: Some(variable.clone()),
             variable,
             cfgs: Vec::new(),
+            inject: None,
             kind,
         }
     }
@@ -111,8 +117,9 @@ impl Input {
         };
         let is =
             |attr: &Attribute, names: &[&str]| names.iter().any(|name| attr.path().is_ident(name));
-        let (lints, attrs): (Vec<_>, Vec<_>) = (argument.attrs.iter().cloned())
-            .partition(|attr| is(attr, &["allow", "expect", "warn", "deny"]));
+        let (lints, attrs): (Vec<_>, Vec<_>) =
+            (argument.attrs.iter().filter(|it| !is_inject(it)).cloned())
+                .partition(|attr| is(attr, &["allow", "expect", "warn", "deny"]));
         let (colon, ty) = (argument.colon_token, &argument.ty);
         Self {
             declaration: parse_quote!(#(#attrs)* #variable #colon #ty),
@@ -122,6 +129,7 @@ impl Input {
                 .filter(|attr| is(attr, &["cfg"]))
                 .collect(),
             name,
+            inject: argument.attrs.iter().find(|it| is_inject(it)).cloned(),
             kind: Kind::Argument {
                 pattern: argument.pat.clone(),
                 lints,
@@ -135,13 +143,40 @@ impl Input {
             .is_some_and(|name| name.unraw() == wanted.unraw())
     }
 
-    /// Keeps `unused_variables` off an argument that only `args(..)` reads.
-    pub(super) fn count_as_used(&self, transfer: &mut Transfer) {
-        if let (Kind::Argument { .. }, Some(name)) = (&self.kind, &self.name)
-            && !name.to_string().starts_with('_')
-        {
-            let cfgs = &self.cfgs;
-            transfer.in_task.extend(quote!(#(#cfgs)* let _ = &#name;));
+    /// Its type, if it is injected.
+    pub(super) fn injected(&self) -> Option<&Type> {
+        match &self.declaration {
+            FnArg::Typed(argument) => self.inject.as_ref().map(|_| &*argument.ty),
+            FnArg::Receiver(_) => None,
+        }
+    }
+
+    /// The names that it gives the body.
+    pub(super) fn bindings(&self) -> Vec<Ident> {
+        match &self.kind {
+            Kind::Argument { pattern, .. } => Bindings::of(pattern).1,
+            _ => vec![self.variable.clone()],
+        }
+    }
+
+    /// Lends those names to the call, where a pattern has not been matched yet.
+    pub(super) fn lend(&self) -> Option<TokenStream> {
+        let (Self { variable, cfgs, .. }, Kind::Argument { pattern, .. }) = (self, &self.kind)
+        else {
+            return None;
+        };
+        let is_at_hand = matches!(&**pattern, Pat::Ident(it) if it.subpat.is_none() && !it.ident.to_string().starts_with('_'));
+        let pattern = Bindings::of(pattern).0;
+        (!is_at_hand).then(|| quote!(#(#cfgs)* #[allow(unused_variables, clippy::shadow_same)] let #pattern = &#variable;))
+    }
+
+    /// Keeps `unused_variables` off the names that only an option reads.
+    pub(super) fn count_as_used(&self, is_read: impl Fn(&Ident) -> bool, transfer: &mut Transfer) {
+        let (cfgs, names) = (&self.cfgs, self.bindings());
+        for name in names.iter().filter(|name| is_read(name)) {
+            if name != "self" && !name.to_string().starts_with('_') {
+                transfer.in_task.extend(quote!(#(#cfgs)* let _ = &#name;));
+            }
         }
     }
 
@@ -152,6 +187,12 @@ impl Input {
         let owner = Ident::new("__owner", span);
         let alias = rename_self::alias(variable.span());
 
+        if let Some(ty) = self.injected() {
+            let (value, private) = (ty.span(), relocate(runtime.private(), ty.span()));
+            transfer.in_task.extend(quote_spanned!(generated_at(value)=>
+                #(#cfgs)* let #variable = <#ty as #private::Injected>::get();
+            ));
+        }
         let mut held = variable;
         transfer.in_task.extend(match &self.kind {
             Kind::OwnedSelf { .. } if !retries => quote!(let _ = &#variable;),
@@ -184,6 +225,9 @@ impl Input {
                 }
             }
         });
+        if self.inject.is_some() {
+            return;
+        }
         transfer.renames_self |= *held == owner;
         // `self` cannot be bound again.
         if held != "self" {
@@ -197,6 +241,25 @@ impl Input {
                 #(#cfgs)* #[allow(clippy::shadow_reuse)] let #held = ::core::clone::Clone::clone(&#held);
             ));
         }
+    }
+}
+
+struct Bindings(Vec<Ident>);
+
+impl Bindings {
+    /// `pattern` as it matches a reference, and the names that it binds.
+    fn of(pattern: &Pat) -> (Pat, Vec<Ident>) {
+        let (mut pattern, mut found) = (pattern.clone(), Self(Vec::new()));
+        found.visit_pat_mut(&mut pattern);
+        (pattern, found.0)
+    }
+}
+
+impl VisitMut for Bindings {
+    fn visit_pat_ident_mut(&mut self, binding: &mut PatIdent) {
+        (binding.by_ref, binding.mutability) = (None, None);
+        self.0.push(binding.ident.clone());
+        visit_mut::visit_pat_ident_mut(self, binding);
     }
 }
 

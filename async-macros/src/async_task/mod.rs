@@ -5,6 +5,7 @@ pub(crate) mod borrows;
 mod bounds;
 mod expand;
 mod inputs;
+mod order;
 mod parse;
 mod rename_self;
 mod validate;
@@ -12,7 +13,8 @@ mod validate;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 
-use self::parse::{Options, Task};
+pub(crate) use self::parse::Options;
+use self::parse::Task;
 use crate::errors::Errors;
 use crate::function::Function;
 
@@ -36,7 +38,7 @@ fn on_function(options: Options, mut function: Function, errors: &mut Errors) ->
     if options.move_behind_instrument(&mut function.attrs) {
         return function.into_token_stream();
     }
-    parse::remove_rivals(&mut function.attrs, errors);
+    parse::remove_rivals(&mut function.attrs, options.is_listener, errors);
     if options.skip.is_some() {
         return function.into_token_stream();
     }

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
+use async_calendar::job::{self, Key};
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use syn::ext::IdentExt;
 use syn::parse::{ParseStream, Parser};
-use syn::{Attribute, Meta, Result, ReturnType, Token, Type, parse_quote};
+use syn::{Attribute, Error, Expr, Meta, Result, ReturnType, Token, Type, parse_quote};
 
 use super::inputs::Input;
 use crate::errors::Errors;
@@ -19,6 +20,7 @@ const OPTIONS: &[Spec] = &[
     EXECUTOR,
     TIMEOUT,
     RETRY,
+    Spec::new("ordered_by", "ordered_by = account"),
     Spec::new("args", "args(user, order)"),
     Spec::new("skip", "skip"),
     CRATE,
@@ -28,27 +30,33 @@ const OPTIONS: &[Spec] = &[
 const INHERITED: &str = "__inherited";
 /// Leads the options of an attribute that has moved itself behind `#[instrument]`.
 const MOVED: &str = "__moved";
+/// Leads the options that a `#[listener]` hands on.
+const LISTENS: &str = "__listens";
 
 #[derive(Default)]
-pub(super) struct Options {
+pub(crate) struct Options {
     pub(super) executor: Option<String>,
     pub(super) timeout: Option<Duration>,
-    pub(super) retry: Option<(TokenTree, Retry)>,
+    pub(super) retry: Option<Retry>,
+    pub(super) ordered_by: Option<Expr>,
     pub(super) args: Vec<Ident>,
-    pub(super) skip: Option<TokenTree>,
-    pub(super) runtime: Runtime,
+    pub(crate) skip: Option<TokenTree>,
+    pub(crate) runtime: Runtime,
     /// Whether they were written on the `impl` block, and so for several methods at once.
     pub(super) inherited: bool,
+    pub(super) is_listener: bool,
     is_moved: bool,
     written: TokenStream,
 }
 
 impl Options {
-    pub(super) fn parse(tokens: TokenStream, errors: &mut Errors) -> Self {
+    pub(crate) fn parse(tokens: TokenStream, errors: &mut Errors) -> Self {
         let (inherited, is_moved) = (is_led_by(&tokens, INHERITED), is_led_by(&tokens, MOVED));
-        let is_copy = inherited || is_moved;
+        let is_listener = is_led_by(&tokens, LISTENS);
+        let is_copy = inherited || is_moved || is_listener;
         let mut this = Self {
             inherited,
+            is_listener,
             is_moved,
             written: tokens.into_iter().skip(is_copy.into()).collect(),
             ..Self::default()
@@ -81,8 +89,18 @@ impl Options {
         let key = entry.key.clone();
         match entry.spec.name {
             "executor" => self.executor = Some(text::name(entry)?),
-            "timeout" => self.timeout = Some(run_options::timeout(entry)?),
-            "retry" => self.retry = run_options::retry(entry, errors).map(|retry| (key, retry)),
+            "timeout" => {
+                let (mut options, text) = (
+                    job::Options::default(),
+                    run_options::constant(Key::Timeout, entry)?,
+                );
+                options
+                    .set(Key::Timeout, &text)
+                    .map_err(|error| Error::new_spanned(entry, error))?;
+                self.timeout = options.timeout;
+            }
+            "retry" => self.retry = Some(Retry::parse(entry, run_options::constant, errors)?),
+            "ordered_by" => self.ordered_by = Some(entry.value()?),
             "args" => self.args = argument_names(entry, errors)?,
             "skip" => self.skip = entry.flag()?.then_some(key),
             _ => self.runtime = Runtime::parse(entry)?,
@@ -93,6 +111,11 @@ impl Options {
     /// The attribute that gives these options of an `impl` block to one of its methods.
     pub(super) fn hand_down(&self) -> Attribute {
         self.copy(INHERITED)
+    }
+
+    /// The attribute that makes a task of a listener with these options.
+    pub(crate) fn of_listener(&self) -> Attribute {
+        self.copy(LISTENS)
     }
 
     /// `#[instrument]` means the body's arguments and result, not the handle, so it must go first.
@@ -135,14 +158,16 @@ fn argument_names(entry: &Entry, errors: &mut Errors) -> Result<Vec<Ident>> {
 ///
 /// The block's copy is always the last. That is how a method's own attribute wins even when it is
 /// imported under another name, or sits in a `cfg_attr`.
-pub(super) fn remove_rivals(attrs: &mut Vec<Attribute>, errors: &mut Errors) {
+pub(super) fn remove_rivals(attrs: &mut Vec<Attribute>, is_listener: bool, errors: &mut Errors) {
+    const TWICE: &str = "`#[async_task]` is given twice; put all the options in one";
+    const LISTENER: &str = "a listener is a task already; put all the options in `#[listener(..)]`, and remove `#[async_task]`";
     for rival in attrs.extract_if(.., |attr| is_attribute(attr, "async_task")) {
         if !matches!(&rival.meta, Meta::List(list) if is_led_by(&list.tokens, INHERITED)) {
-            errors.at(
-                rival,
-                "`#[async_task]` is given twice; put all the options in one",
-            );
+            errors.at(rival, if is_listener { LISTENER } else { TWICE });
         }
+    }
+    for rival in attrs.extract_if(.., |attr| is_attribute(attr, "listener")) {
+        errors.at(rival, LISTENER);
     }
 }
 

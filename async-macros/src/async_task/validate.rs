@@ -3,11 +3,12 @@
 use async_calendar::words;
 use proc_macro2::Ident;
 use quote::ToTokens;
-use syn::{FnArg, Receiver, Safety, Type};
+use syn::{Expr, FnArg, Meta, Receiver, Safety, Type};
 
 use super::parse::Task;
-use super::{borrows, inputs};
+use super::{borrows, inputs, order};
 use crate::errors::Errors;
+use crate::function::is_inject;
 use crate::types;
 
 const OUTLIVES: &str = "a task outlives its call";
@@ -75,6 +76,28 @@ pub(super) fn signature(task: &Task) -> Errors {
                 };
                 refuse(receiver, &message);
             }
+            FnArg::Typed(argument) if argument.attrs.iter().any(is_inject) => {
+                let ty = types::peel(&argument.ty);
+                if let Type::Reference(reference) = ty {
+                    let target = types::display(&reference.elem);
+                    let is_inject = types::is_named(&reference.elem, "Inject");
+                    let fix = if is_inject {
+                        target
+                    } else {
+                        format!("Inject<{target}>")
+                    };
+                    refuse(
+                        ty,
+                        &format!("the app gives its values as `Inject<T>`; write `{fix}`"),
+                    );
+                } else if types::mentions(ty.to_token_stream(), &["impl"]) {
+                    refuse(
+                        ty,
+                        "the app finds a value by its type; write `Inject<dyn Trait>`, and give the value to `.manage_arc(..)`",
+                    );
+                }
+                continue;
+            }
             FnArg::Typed(argument) => {
                 let Some(borrow) = borrows::find(&argument.ty) else {
                     continue;
@@ -140,6 +163,16 @@ fn receiver_mistake(receiver: &Receiver) -> Option<String> {
 /// Removes the options that do not fit the function. That is a mistake only in its own attribute:
 /// an `impl` block's options apply to the methods that they fit.
 pub(super) fn options(task: &mut Task, errors: &mut Errors) {
+    for attr in task.inputs.iter().filter_map(|input| input.inject.as_ref()) {
+        match &attr.meta {
+            Meta::Path(_) => {}
+            Meta::List(list) if list.tokens.to_string() == "generic" => {}
+            _ => errors.at(
+                attr,
+                "the app finds a value by its type alone; write `#[inject]`",
+            ),
+        }
+    }
     let errors = if task.options.inherited {
         &mut Errors::default()
     } else {
@@ -147,17 +180,69 @@ pub(super) fn options(task: &mut Task, errors: &mut Errors) {
     };
 
     let returns_nothing = types::is_unit(&task.output);
-    if let Some((key, _)) = task.options.retry.take_if(|_| returns_nothing) {
-        errors.at(key, "only a returned `Err` is retried, and this function returns nothing; return a `Result`, or remove `retry`");
+    if let Some(retry) = task
+        .options
+        .retry
+        .take_if(|it| returns_nothing && it.needs_result())
+    {
+        errors.at(retry.key, "only a returned `Err` is retried, and this function returns nothing; return a `Result`, or remove `retry`");
     }
 
     for name in std::mem::take(&mut task.options.args) {
-        if task.input(&name).is_some() {
-            task.options.args.push(name);
-        } else {
-            errors.at(&name, no_such_argument(task, &name));
+        match task.input(&name) {
+            Some(input) if input.inject.is_some() => errors.at(&name, not_passed(&name)),
+            Some(_) => task.options.args.push(name),
+            None => errors.at(&name, no_such_argument(task, &name)),
         }
     }
+    if let Some(key) = task.options.ordered_by.take() {
+        match key_mistake(task, &key) {
+            Some(message) => errors.at(key, message),
+            None => task.options.ordered_by = Some(key),
+        }
+    }
+}
+
+fn not_passed(name: &Ident) -> String {
+    format!(
+        "`{name}` is injected when the task runs, so the call does not have it; name an argument that the caller gives"
+    )
+}
+
+fn key_mistake(task: &Task, key: &Expr) -> Option<String> {
+    let (injected, passed): (Vec<_>, Vec<_>) =
+        task.inputs.iter().partition(|input| input.inject.is_some());
+    if let Some(name) = injected
+        .iter()
+        .flat_map(|input| input.bindings())
+        .find(|name| order::reads(key, name))
+    {
+        return Some(not_passed(&name));
+    }
+    if passed.iter().any(|input| order::reads_input(key, input)) {
+        return None;
+    }
+    let names = Vec::from_iter(
+        passed
+            .iter()
+            .flat_map(|input| input.bindings())
+            .map(|name| name.to_string()),
+    );
+    let fix = match words::closest(&order::first_word(key), names.iter().map(String::as_str)) {
+        Some(meant) if matches!(key, Expr::Lit(_)) => {
+            format!("write `ordered_by = {meant}`, without quotes")
+        }
+        Some(meant) => format!("did you mean `{meant}`?"),
+        None if names.is_empty() => {
+            "to run all its calls one at a time, give it an executor with `core_size = 1`"
+                .to_owned()
+        }
+        None => format!("choose from `{}`", names.join("`, `")),
+    };
+    Some(format!(
+        "`ordered_by` names no argument of `{}`; {fix}",
+        task.function.sig.ident
+    ))
 }
 
 fn no_such_argument(task: &Task, name: &Ident) -> String {

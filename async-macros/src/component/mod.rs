@@ -1,4 +1,4 @@
-//! `#[component]`: registers the `#[scheduled]` methods of an `impl` block.
+//! `#[component]`: registers the `#[scheduled]` and `#[listener]` methods of an `impl` block.
 //!
 //! A registration stands outside the block and must name the type, which an attribute on a method
 //! cannot see.
@@ -10,7 +10,7 @@ use crate::errors::Errors;
 use crate::impl_block::ImplBlock;
 use crate::options::{self, Spec};
 use crate::runtime::{CRATE, Runtime};
-use crate::scheduled;
+use crate::{listener, scheduled};
 
 const OPTIONS: &[Spec] = &[CRATE];
 
@@ -21,12 +21,16 @@ pub(crate) fn attribute(options: TokenStream, item: TokenStream) -> TokenStream 
         .first()
         .and_then(|entry| errors.check(Runtime::parse(entry)));
     let Ok(mut block) = syn::parse2::<ImplBlock>(item.clone()) else {
-        errors.at_attribute("`#[component]` goes on the `impl` block that has the `#[scheduled]` methods; move it there");
+        errors.at_attribute("`#[component]` goes on the `impl` block that has the `#[scheduled]` or `#[listener]` methods; move it there");
         return quote!(#errors #item);
     };
     let (header, runtime) = (block.header.clone(), runtime.unwrap_or_default());
     let registrations: TokenStream = (block.functions_mut())
-        .filter_map(|method| scheduled::method(method, &header, &runtime))
+        .map(|method| {
+            let job = scheduled::method(method, &header, &runtime);
+            let listener = listener::method(method, &header);
+            quote!(#job #listener)
+        })
         .collect();
     quote!(#errors #block #registrations)
 }

@@ -1,27 +1,23 @@
 //! Writes the registration that stands beside the function, or beside its `impl` block.
 
+use std::fmt::Debug;
+
+use async_calendar::job::Key;
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{ToTokens, format_ident, quote, quote_spanned};
-use syn::ext::IdentExt;
+use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{FnArg, ReturnType};
 
 use super::parse::Job;
-use super::validate::{Receiver, is_future};
+use super::validate::is_future;
+use crate::registration::{self, Receiver, cfgs};
 use crate::runtime::{self, generated_at, relocate};
-use crate::types;
 
 pub(super) fn registration(job: &Job<'_>) -> TokenStream {
     let private = job.runtime().private();
     let ident = &job.function.sig.ident;
-    let owner = job
-        .block
-        .map(|block| match types::last_segment(&block.self_ty) {
-            Some(segment) => format!("{}::", segment.ident.unraw()),
-            None => format!("{}::", types::display(&block.self_ty)),
-        });
-    let name = format!("{}{}", owner.unwrap_or_default(), ident.unraw());
-    let callee = callee(job);
+    let name = registration::name(ident, job.block);
+    let callee = registration::callee(ident, job.block);
     let place = runtime::file_and_line(ident);
     let conditions = Vec::from_iter(job.schedules.iter().map(|schedule| {
         let conditions = &schedule.conditions;
@@ -29,9 +25,8 @@ pub(super) fn registration(job: &Job<'_>) -> TokenStream {
     }));
     let attributes = job.schedules.iter().map(|schedule| {
         let values = schedule.settings.iter().flat_map(|setting| &setting.values);
-        let (keys, texts): (Vec<_>, Vec<_>) = values
-            .map(|(key, text)| (format_ident!("{key:?}"), text))
-            .unzip();
+        let (keys, texts): (Vec<_>, Vec<_>) =
+            values.map(|(it, text)| (key(*it, &private), text)).unzip();
         quote!(&[#((#private::jobs::Key::#keys, #texts)),*])
     });
     let bind = bind(job, &callee);
@@ -50,35 +45,19 @@ pub(super) fn registration(job: &Job<'_>) -> TokenStream {
     if job.block.is_some() {
         return quote!(#(#cfgs)* #[cfg(any(false #(, #conditions)*))] #submit);
     }
-    // An attribute cannot see that it is in an `impl` block. There the constant's bare name is
-    // unknown, so the pattern is a binding, and leaves the number with no type of its own.
-    let marker = format_ident!("_{name}_is_scheduled");
-    let (span, jobs) = (
-        generated_at(ident.span()),
-        relocate(quote!(#private::jobs), ident.span()),
-    );
-    let check = quote_spanned! {span=>
-        fn _check() {
-            let __number = 0;
-            if let #marker = __number {}
-            #jobs::stands_alone(__number);
+    let item = registration::beside_free(ident, "scheduled", job.runtime(), &submit);
+    quote!(#(#cfgs)* #item)
+}
+
+fn key(key: Key, private: &TokenStream) -> TokenStream {
+    let name = |key: &dyn Debug| Ident::new(&format!("{key:?}"), Span::call_site());
+    match key {
+        Key::Retry(key) => {
+            let key = name(&key);
+            quote!(Retry(#private::jobs::RetryKey::#key))
         }
-    };
-    quote!(#(#cfgs)* const #marker: u8 = { #check #submit 0 };)
-}
-
-fn cfgs(attrs: &[syn::Attribute]) -> impl Iterator<Item = &syn::Attribute> {
-    attrs.iter().filter(|attr| attr.path().is_ident("cfg"))
-}
-
-fn callee(job: &Job<'_>) -> TokenStream {
-    let ident = &job.function.sig.ident;
-    let Some(block) = job.block else {
-        return ident.to_token_stream();
-    };
-    let owner = &block.self_ty;
-    let as_trait = block.trait_.iter().map(|(path, _)| quote!(as #path));
-    quote!(<#owner #(#as_trait)*>::#ident)
+        key => name(&key).into_token_stream(),
+    }
 }
 
 /// The pieces that get one call its arguments.
@@ -107,10 +86,9 @@ fn arguments(job: &Job<'_>) -> Arguments {
         let (ty, pass) = match (input, job.block) {
             (FnArg::Receiver(receiver), Some(block)) => {
                 let owner = &block.self_ty;
-                let pass = match Receiver::of(receiver) {
-                    Some(Receiver::Arc) => quote!(::std::sync::Arc::clone(&#name)),
-                    _ => quote!(&#name),
-                };
+                let pass = Receiver::of(receiver)
+                    .unwrap_or(Receiver::Borrowed)
+                    .pass(&name);
                 (quote!(#runtime::Inject<#owner>), pass)
             }
             _ => (quote_spanned!(span=> _), name.to_token_stream()),
@@ -145,6 +123,7 @@ fn bind(job: &Job<'_>, callee: &TokenStream) -> TokenStream {
     let jobs = relocate(quote!(#private::jobs), sig.ident.span());
     let crossing = relocate(quote!(#private::Crossing), sig.ident.span());
     let verdict = runtime.verdict(&quote!(__probe));
+    let when = registration::outside(runtime.when(job.when.as_ref()), job.block);
     let returned = relocate(quote!(#private::Returned), sig.ident.span());
     // The verdict goes first: after an earlier error it settles the type, which keeps the check quiet.
     let judge = quote_spanned! {span=>
@@ -159,14 +138,14 @@ fn bind(job: &Job<'_>, callee: &TokenStream) -> TokenStream {
             let __call = move |__tick| { #supply #sendable(async move { #crossing(#call.await).returned() }) };
             let __shape = (&#jobs::awaited_from(&__call)).shape();
             #judge
-            __shape.async_body(__verdict, __call)
+            __shape.async_body(__verdict, __call, #when)
         }
     } else {
         quote_spanned! {span=>
             let __call = move |__tick| { #supply #crossing(#call).returned() };
             let __shape = (&#jobs::returned_by(&__call)).shape();
             #judge
-            __shape.body(__verdict, __call)
+            __shape.body(__verdict, __call, #when)
         }
     };
     quote! {

@@ -1,18 +1,16 @@
 //! Reads all of a function's `#[scheduled]` attributes.
 
-use async_calendar::job::{DEFAULT_ATTEMPTS, DEFAULT_BACKOFF, Key, Options};
-use async_calendar::{display_duration, parse_duration};
+use async_calendar::job::Key;
 use proc_macro2::{Span, TokenStream, TokenTree};
-use quote::{format_ident, quote};
-use syn::spanned::Spanned;
-use syn::{Attribute, Error, ItemImpl, Meta, Path, Result, parse_quote};
+use quote::ToTokens;
+use syn::{Attribute, Expr, ItemImpl, Path, Result};
 
 use crate::errors::Errors;
-use crate::function::Function;
+use crate::function::{Function, ends_in};
 use crate::options::{self, Entry, Spec};
-use crate::run_options::{EXECUTOR, RETRY, RETRY_OPTIONS, TIMEOUT};
+use crate::registration::{self, Raw};
+use crate::run_options::{EXECUTOR, RETRY, Retry, TIMEOUT, checked};
 use crate::runtime::{CRATE, Runtime};
-use crate::{text, value};
 
 const OPTIONS: &[Spec] = &[
     Spec::new("cron", r#"cron = "0 0 9 * * MON-FRI""#),
@@ -31,74 +29,11 @@ const OPTIONS: &[Spec] = &[
     CRATE,
 ];
 
-/// Replaces the options of an attribute that has been read. The attribute stays, and does nothing,
-/// so that the user's import of it is still used.
-const CONSUMED: &str = "__consumed";
-
-/// An attribute whose options have not been read.
-pub(super) struct Raw {
-    span: Span,
-    options: TokenStream,
-    conditions: Vec<TokenStream>,
-}
-
-impl Raw {
-    pub(super) fn new(span: Span, options: TokenStream) -> Self {
-        Self {
-            span,
-            options,
-            conditions: Vec::new(),
-        }
-    }
-}
-
-pub(super) fn is_consumed(options: &TokenStream) -> bool {
-    options::is_led_by(options, CONSUMED)
-}
-
 /// Takes the options out of each `#[scheduled]` among `attrs`.
 pub(super) fn consume(attrs: &mut [Attribute]) -> Vec<Raw> {
-    let metas = attrs.iter_mut().map(|attr| &mut attr.meta);
-    metas.flat_map(take).collect()
-}
-
-fn take(meta: &mut Meta) -> Vec<Raw> {
-    let options = match meta {
-        Meta::List(list) if list.path.is_ident("cfg_attr") => {
-            return take_conditional(&mut list.tokens);
-        }
-        Meta::List(list) => list.tokens.clone(),
-        _ => TokenStream::new(),
-    };
-    let path = meta.path();
-    let is_named = (path.segments.last()).is_some_and(|last| last.ident == "scheduled");
-    if is_consumed(&options) || !(is_named || is_renamed(path, &options)) {
-        return Vec::new();
-    }
-    let (span, marker) = (path.span(), format_ident!("{CONSUMED}"));
-    *meta = parse_quote!(#path(#marker));
-    vec![Raw::new(span, options)]
-}
-
-/// The compiler leaves a method's `cfg_attr` unresolved while the block's attribute runs.
-fn take_conditional(arguments: &mut TokenStream) -> Vec<Raw> {
-    let parts = options::split_at_commas(arguments.clone());
-    let mut parts = Vec::from_iter(parts.into_iter().map(TokenStream::from_iter));
-    let [condition, attributes @ ..] = &mut parts[..] else {
-        return Vec::new();
-    };
-    let mut taken = Vec::new();
-    for attribute in attributes {
-        if let Ok(mut meta) = syn::parse2(attribute.clone()) {
-            taken.extend(take(&mut meta));
-            *attribute = quote!(#meta);
-        }
-    }
-    for raw in &mut taken {
-        raw.conditions.push(condition.clone());
-    }
-    *arguments = quote!(#(#parts),*);
-    taken
+    registration::consume(attrs, |path, options| {
+        ends_in(path, "scheduled") || is_renamed(path, options)
+    })
 }
 
 /// A macro cannot see imports, so `use scheduled as every` is known by its options.
@@ -133,6 +68,8 @@ pub(super) struct Schedule {
 
 pub(super) struct Job<'a> {
     pub(super) schedules: Vec<Schedule>,
+    /// The `when` of its `retry`.
+    pub(super) when: Option<Expr>,
     own_runtime: Option<Runtime>,
     outer_runtime: &'a Runtime,
     pub(super) function: &'a Function,
@@ -150,6 +87,7 @@ impl<'a> Job<'a> {
     ) -> Self {
         let mut job = Self {
             schedules: Vec::new(),
+            when: None,
             own_runtime: None,
             outer_runtime,
             function,
@@ -179,7 +117,21 @@ impl<'a> Job<'a> {
         Ok(match Key::named(entry.spec.name) {
             Some(key @ Key::Cluster) => Vec::from_iter(entry.flag()?.then(|| (key, "true".into()))),
             Some(key) => vec![(key, checked(key, entry)?)],
-            None if entry.spec.name == RETRY.name => retry(entry, errors)?,
+            None if entry.spec.name == RETRY.name => {
+                let retry = Retry::parse(entry, checked, errors)?;
+                if let Some(when) = retry.when {
+                    let text = |when: &Expr| when.to_token_stream().to_string();
+                    if self
+                        .when
+                        .as_ref()
+                        .is_some_and(|first| text(first) != text(&when))
+                    {
+                        errors.at(&when, "the schedules of a function share one job, so they share its `when`; give it once");
+                    }
+                    self.when = Some(when);
+                }
+                retry.texts
+            }
             None => {
                 self.own_runtime = Some(Runtime::parse(entry)?);
                 Vec::new()
@@ -199,50 +151,4 @@ impl<'a> Job<'a> {
             .flat_map(|schedule| &schedule.settings);
         all.filter(move |setting| setting.entry.spec.name == name)
     }
-}
-
-/// The text of an option, checked as start-up will check it.
-fn checked(key: Key, entry: &Entry) -> Result<String> {
-    use Key::{Attempts, Backoff, FixedDelay, FixedRate, InitialDelay, Jitter, Timeout};
-    let check = |text: &str| Options::default().set(key, text);
-    let is_duration = [
-        FixedRate,
-        FixedDelay,
-        InitialDelay,
-        Jitter,
-        Timeout,
-        Backoff,
-    ]
-    .contains(&key);
-    let text = match value::string(entry) {
-        _ if key == Attempts => value::integer(entry)?.to_string(),
-        Err(_) if is_duration => display_duration(value::duration(entry)?).to_string(),
-        _ => {
-            return text::checked(entry, |text, is_default| {
-                // Here milliseconds go without quotes, so a quoted number has lost its unit.
-                if is_duration && !is_default && text.parse::<f64>().is_ok() {
-                    parse_duration(text)?;
-                }
-                check(text)
-            });
-        }
-    };
-    let written = entry.value()?;
-    check(&text).map_err(|error| Error::new_spanned(written, error))?;
-    Ok(text)
-}
-
-fn retry(entry: &Entry, errors: &mut Errors) -> Result<Vec<(Key, String)>> {
-    let given = options::parse(entry.list()?, RETRY_OPTIONS, errors);
-    let mut values = vec![
-        (Key::Attempts, DEFAULT_ATTEMPTS.to_string()),
-        (Key::Backoff, display_duration(DEFAULT_BACKOFF).to_string()),
-    ];
-    for (key, text) in &mut values {
-        let entry = given.iter().find(|entry| entry.spec.name == key.name());
-        if let Some(written) = entry.and_then(|entry| errors.check(checked(*key, entry))) {
-            *text = written;
-        }
-    }
-    Ok(values)
 }

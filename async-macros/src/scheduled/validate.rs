@@ -1,11 +1,12 @@
 //! What a job's options and signature must be, taken together.
 
 use quote::ToTokens;
-use syn::{Error, FnArg, GenericParam, ReceiverKind, ReturnType, Type, TypeParamBound};
+use syn::{Error, FnArg, GenericParam, ReturnType, Type, TypeParamBound};
 
 use super::parse::{Job, Schedule, is_schedule, is_trigger};
 use crate::async_task::borrows;
 use crate::errors::Errors;
+use crate::registration::Receiver;
 use crate::types;
 
 /// The options that belong to the job, not to one of its schedules.
@@ -123,28 +124,5 @@ pub(super) fn is_future(ty: &Type) -> bool {
         }),
         ty if types::is_named(ty, "Pin") => types::display(ty).contains("Future"),
         ty => types::last_segment(ty).is_some_and(|last| names_future(last.ident.to_string())),
-    }
-}
-
-/// How a method takes the managed instance.
-pub(super) enum Receiver {
-    /// `&self` or `&Arc<Self>`.
-    Borrowed,
-    Arc,
-}
-
-impl Receiver {
-    pub(super) fn of(receiver: &syn::Receiver) -> Option<Self> {
-        match &receiver.kind {
-            ReceiverKind::Reference(_, _, None) => Some(Self::Borrowed),
-            ReceiverKind::Typed(_, ty) => match types::peel(ty) {
-                Type::Reference(reference) if reference.mutability.is_none() => {
-                    Some(Self::Borrowed)
-                }
-                ty if types::is_named(ty, "Arc") => Some(Self::Arc),
-                _ => None,
-            },
-            _ => None,
-        }
     }
 }

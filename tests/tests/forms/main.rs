@@ -4,10 +4,15 @@ mod blocks;
 mod functions;
 mod futures;
 mod generics;
+mod injection;
 mod instrument;
 pub mod lints;
+mod listeners;
 mod methods;
 mod options;
+mod order_keys;
+mod retry_options;
+mod task_tables;
 
 use std::sync::mpsc::{Receiver, channel};
 

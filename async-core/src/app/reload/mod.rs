@@ -12,6 +12,7 @@ use async_calendar::words::fold_name;
 
 pub use self::outcome::{ReloadError, Reloaded};
 pub(super) use self::watch::Watch;
+use super::bindings::{Bindings, Bound, Refusals};
 use super::pools::{Pools, setting_problem};
 use super::start::Mode;
 use crate::config::{Place, Problem, Problems, Settings, Snapshot};
@@ -42,8 +43,7 @@ pub(super) struct Started {
     pub(super) mode: Mode,
     pub(super) in_code: BTreeMap<String, ExecutorConfig>,
     pub(super) settings: Settings,
-    /// As [`Pools::chosen`].
-    pub(super) chosen: BTreeMap<&'static str, String>,
+    pub(super) refusals: Refusals,
 }
 
 /// The last configuration that was accepted.
@@ -53,13 +53,15 @@ pub(super) struct Applied {
     tried: Arc<Snapshot>,
     /// By folded name, and without the changes made through `reconfigure`.
     keys: BTreeMap<String, ExecutorConfig>,
+    bindings: Bindings,
 }
 
 impl Applied {
-    pub(super) fn new(config: Config, pools: &Pools) -> Self {
+    pub(super) fn new(config: Config, pools: Pools) -> Self {
         Self {
             tried: config.snapshot(),
-            keys: keys_of(pools),
+            keys: keys_of(&pools),
+            bindings: pools.bindings,
             config,
         }
     }
@@ -156,9 +158,10 @@ impl Shared {
         let pools = Pools::check(in_code, &config, &settings, *mode, problems);
         drop(in_runtime);
         let keys = keys_of(&pools);
+        let tasks = pools.bindings.changes_from(&applied.bindings);
         // What has a mistake is left out, and would look removed.
         if problems.is_empty() {
-            for (place, what) in self.fixed_changes(&config, &settings, &pools, &keys) {
+            for (place, what) in self.fixed_changes(&config, &settings, &pools, &keys, &tasks) {
                 problems.push(Problem::new(place, format!("{what} needs a restart")).fix(RESTART));
             }
         }
@@ -186,13 +189,21 @@ impl Shared {
             executor.apply(change);
             reloaded.note_executor(executor.name(), &before, &executor.settings());
         }
+        if !tasks.is_empty() {
+            pools
+                .bindings
+                .apply(&self.executors, &self.started.refusals);
+        }
+        for (old, new) in tasks {
+            reloaded.note_task(old, new);
+        }
         for job in jobs.iter().filter_map(|job| self.scheduler.try_job(job)) {
             reloaded.note_job(&job.status());
         }
         let timeout = settings.shutdown_timeout;
         let before = std::mem::replace(&mut *self.shutdown_timeout.lock(), timeout);
         reloaded.note_shutdown_timeout(before, timeout);
-        (applied.config, applied.keys) = (config, keys);
+        (applied.config, applied.keys, applied.bindings) = (config, keys, pools.bindings);
         Some(reloaded)
     }
 
@@ -203,6 +214,7 @@ impl Shared {
         settings: &Settings,
         pools: &Pools,
         keys: &BTreeMap<String, ExecutorConfig>,
+        tasks: &[(&Bound, &Bound)],
     ) -> Vec<(Option<Place>, String)> {
         let mut changes = Vec::new();
         let mut note = |path: &[&str], what: String| changes.push((config.place(path), what));
@@ -217,10 +229,14 @@ impl Shared {
                 note(&["executors", name], format!("removing executor `{name}`"));
             }
         }
-        for (written, name) in &pools.chosen {
-            if started.chosen.get(written).map(|old| fold_name(old)) != Some(fold_name(name)) {
-                let what = format!("moving the tasks of `executor = {written:?}` to `{name}`");
-                note(&["executors", name], what);
+        // Its later calls would overtake those that wait on the old executor.
+        for (old, new) in tasks.iter().filter(|(old, _)| old.task.is_ordered) {
+            if fold_name(&old.executor) != fold_name(&new.executor) {
+                let (name, to) = (new.task.name(), &new.executor);
+                note(
+                    &["tasks", name, "executor"],
+                    format!("moving task `{name}`, which has `ordered_by`, to `{to}`"),
+                );
             }
         }
         if settings.cluster != started.settings.cluster {

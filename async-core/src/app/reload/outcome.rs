@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use async_calendar::display_duration;
 
+use crate::app::bindings::Bound;
 use crate::log::one_line;
 use crate::{Config, ExecutorSettings, JobStatus, Problem, StartError};
 
@@ -21,7 +22,7 @@ impl Reloaded {
         &self.changes
     }
 
-    /// Whether every executor and job is as it was.
+    /// Whether every executor, task and job is as it was.
     pub fn is_empty(&self) -> bool {
         self.changes.is_empty()
     }
@@ -42,10 +43,34 @@ impl Reloaded {
         old: &ExecutorSettings,
         new: &ExecutorSettings,
     ) {
-        for ((key, old), (_, new)) in live_keys(old).into_iter().zip(live_keys(new)) {
+        self.note(
+            &format!("executor `{name}`"),
+            live_keys(old),
+            live_keys(new),
+        );
+    }
+
+    pub(super) fn note_task(&mut self, old: &Bound, new: &Bound) {
+        let keys = |it: &Bound| {
+            [
+                ("executor", it.executor.clone()),
+                ("timeout", limit(it.timeout)),
+                ("retry", or_none(it.retry)),
+            ]
+        };
+        self.note(&format!("task `{}`", new.task.name()), keys(old), keys(new));
+    }
+
+    fn note<const N: usize>(
+        &mut self,
+        subject: &str,
+        old: [(&str, String); N],
+        new: [(&str, String); N],
+    ) {
+        for ((key, old), (_, new)) in old.into_iter().zip(new) {
             if old != new {
-                let change = format!("executor `{name}`: {key} {old} -> {new}");
-                self.changes.push(change);
+                self.changes
+                    .push(format!("{subject}: {key} {old} -> {new}"));
             }
         }
     }
@@ -60,16 +85,23 @@ impl Reloaded {
     }
 
     pub(super) fn note_shutdown_timeout(&mut self, old: Option<Duration>, new: Option<Duration>) {
-        if old != new {
-            let show = |limit| display_duration(limit).to_string();
-            let [old, new] = [old, new].map(|limit| limit.map_or("none".into(), show));
-            let change = format!("shutdown: timeout {old} -> {new}");
-            self.changes.push(change);
-        }
+        self.note(
+            "shutdown",
+            [("timeout", limit(old))],
+            [("timeout", limit(new))],
+        );
     }
 }
 
-fn live_keys(settings: &ExecutorSettings) -> [(&'static str, String); 8] {
+fn or_none(value: Option<impl ToString>) -> String {
+    value.map_or("none".into(), |value| value.to_string())
+}
+
+fn limit(limit: Option<Duration>) -> String {
+    or_none(limit.map(display_duration))
+}
+
+fn live_keys(settings: &ExecutorSettings) -> [(&'static str, String); 10] {
     macro_rules! shown {
         ($key:ident $(, $show:ident)?) => {
             (stringify!($key), $($show)?(settings.$key.clone()).to_string())
@@ -83,6 +115,8 @@ fn live_keys(settings: &ExecutorSettings) -> [(&'static str, String); 8] {
         shown!(keep_alive, display_duration),
         shown!(allow_core_thread_timeout),
         shown!(rejection),
+        shown!(rate_limit, or_none),
+        shown!(queue_timeout, limit),
         shown!(wait_for_tasks_on_shutdown),
     ]
 }

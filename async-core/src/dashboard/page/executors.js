@@ -14,8 +14,8 @@ const executorCards = new Rows("executors", "executor-template", (it) => it.name
 
 function showExecutors(executors) {
   executorCards.update(executors, (executor, card) => {
-    const { name, running, queued, max_size, queue_capacity } = executor;
-    const { succeeded, ...troubles } = executor.outcomes;
+    const { name, running, queued, pending, retries, max_size, queue_capacity } = executor;
+    const { succeeded, duplicate, ...troubles } = executor.outcomes;
     const ended = Object.values(executor.outcomes).reduce((sum, calls) => sum + calls);
     const at = performance.now();
     if (at - card.samples.at(-1)?.at > GAP_MS) card.samples = [];
@@ -40,7 +40,12 @@ function showExecutors(executors) {
 
     const bad = Object.entries(troubles).map(([how, calls]) => calls && `${count(calls)} ${words(how)}`);
     const times = ({ p50, p99, max }) => (max ? list(`p50 ${span(p50)}`, `p99 ${span(p99)}`) : "–");
-    show(card.calls, `${count(succeeded)} succeeded`);
+    show(card.calls, list(
+      `${count(succeeded)} succeeded`,
+      pending && `${count(pending)} pending`,
+      retries && `${count(retries)} ${retries === 1 ? "retry" : "retries"}`,
+      duplicate && `${count(duplicate)} ${duplicate === 1 ? "duplicate" : "duplicates"}`,
+    ));
     show(card.troubles, list(...bad) && `· ${list(...bad)}`);
     show(card.wait, times(executor.queue_wait));
     show(card.run, times(executor.run_time));

@@ -159,7 +159,7 @@ impl Gate {
     }
 
     /// Whether a call from this thread is late, unless it comes too late.
-    fn accepts(&self) -> Option<bool> {
+    pub(super) fn accepts(&self) -> Option<bool> {
         let shared = &self.pool().shared;
         if !shared.has_reached(Stage::Draining) {
             Some(false)

@@ -85,7 +85,7 @@ impl Ticks<'_> {
         let (last, retry) = self.stored.row.attempt.zip(self.timing.retry.as_ref())?;
         let number = last.number.saturating_add(1);
         let due = self.stored.lease_until + nanos(retry.backoff_after(last.number));
-        (last.number < retry.attempts).then_some((Attempt { number, ..last }, due))
+        (last.number < retry.values.attempts).then_some((Attempt { number, ..last }, due))
     }
 
     /// What the row should say of the schedules, by this replica's account.

@@ -5,6 +5,7 @@ use std::fmt::Display;
 use super::body::Body;
 use crate::never::Never;
 use crate::scheduler::tick::Tick;
+use crate::task::always;
 use crate::task::verdict::{ByDisplay, NeverFails, Verdict};
 
 /// What a scheduled closure returns: `()`, or a `Result` whose `Err` is reported as a failure.
@@ -69,7 +70,7 @@ macro_rules! job_fn {
             R: JobOutput<Value: NoFuture<AwaitTheFutureInTheJob>>,
         {
             fn into_body(self) -> Body {
-                Body::blocking(R::verdict(), move |$pattern| self($($tick)?))
+                Body::blocking(R::verdict(), move |$pattern| self($($tick)?), always)
             }
         }
 
@@ -86,7 +87,7 @@ macro_rules! job_fn {
                 fn consume<Fut>(call: impl FnOnce($($type)?) -> Fut, $pattern: Tick) -> Fut {
                     call($($tick)?)
                 }
-                Body::asynchronous(Fut::Output::verdict(), move |tick| consume(self.clone(), tick))
+                Body::asynchronous(Fut::Output::verdict(), move |tick| consume(self.clone(), tick), always)
             }
         }
     };

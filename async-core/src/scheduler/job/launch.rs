@@ -208,6 +208,7 @@ impl Observer for Progress {
             run.alarm = limit.map(|limit| self.hang_alarm(limit, "its start"));
             state.history.last_lateness = Some(now.mono - run.due);
             state.history.last_start = Some(now.wall);
+            state.history.progress = None;
             state.history.runs += 1;
         }
         drop(state);
@@ -218,6 +219,10 @@ impl Observer for Progress {
                 "a run started {waited} late; is its executor busy?"
             ));
         }
+    }
+
+    fn progress(&self, done: u64, total: u64) {
+        self.record.state.lock().history.progress = Some((done, total));
     }
 
     fn backing_off(&self, pause: Duration) {

@@ -9,6 +9,7 @@ mod launch;
 pub(super) mod shape;
 mod state;
 
+use std::any::TypeId;
 use std::sync::{Arc, Weak};
 use std::{fmt, mem};
 
@@ -137,6 +138,10 @@ pub(super) struct Record {
 }
 
 impl Record {
+    pub(super) fn error_type(&self) -> Option<TypeId> {
+        self.state.lock().body.as_ref().ok()?.error_type()
+    }
+
     pub(super) fn new(
         context: Arc<Context>,
         name: Arc<str>,

@@ -7,8 +7,8 @@ use std::marker::PhantomData;
 
 use super::body::Body;
 use crate::scheduler::tick::Tick;
-use crate::task::TaskHandle;
 use crate::task::verdict::{Probe, Received, Verdict};
+use crate::task::{Retry, TaskHandle, always};
 
 /// The probe for what `call` returns.
 pub fn returned_by<R>(_call: &impl Fn(Tick) -> R) -> Probe<R> {
@@ -78,8 +78,9 @@ impl<R: Send + 'static> Value<R> {
         self,
         verdict: impl Verdict<R>,
         call: impl Fn(Tick) -> R + Send + Sync + 'static,
+        when: impl Fn(&R) -> Retry + Send + Sync + 'static,
     ) -> Body {
-        Body::blocking(verdict, call)
+        Body::blocking(verdict, call, when)
     }
 
     /// The body that awaits the function.
@@ -87,8 +88,9 @@ impl<R: Send + 'static> Value<R> {
         self,
         verdict: impl Verdict<R>,
         call: impl Fn(Tick) -> Fut + Send + Sync + 'static,
+        when: impl Fn(&R) -> Retry + Send + Sync + 'static,
     ) -> Body {
-        Body::asynchronous(verdict, call)
+        Body::asynchronous(verdict, call, when)
     }
 }
 
@@ -104,8 +106,9 @@ impl<R: Send + 'static> Handle<R> {
         self,
         verdict: impl Verdict<R>,
         call: impl Fn(Tick) -> TaskHandle<R> + Send + Sync + 'static,
+        _when: impl Fn(&R) -> Retry,
     ) -> Body {
-        Body::blocking(Received(verdict), move |tick| call(tick).wait())
+        Body::blocking(Received(verdict), move |tick| call(tick).wait(), always)
     }
 
     /// The same for an `async fn`.
@@ -113,11 +116,13 @@ impl<R: Send + 'static> Handle<R> {
         self,
         verdict: impl Verdict<R>,
         call: impl Fn(Tick) -> Fut + Send + Sync + 'static,
+        _when: impl Fn(&R) -> Retry,
     ) -> Body {
-        Body::asynchronous(Received(verdict), move |tick| {
+        let run = move |tick| {
             let handle = call(tick);
             async { handle.await.await }
-        })
+        };
+        Body::asynchronous(Received(verdict), run, always)
     }
 }
 
@@ -133,20 +138,3 @@ impl<R> RunsItself for Value<R> {}
 
 /// Refuses `executor`, `timeout` and `retry` on a stacked function.
 pub fn runs_itself(_shape: impl RunsItself) {}
-
-/// The type of a constant that only a free function's attribute can name.
-#[diagnostic::on_unimplemented(
-    message = "a scheduled associated function needs `#[component]` on its `impl` block",
-    label = "this function is in an `impl` block"
-)]
-pub trait FreeFunction {}
-
-#[diagnostic::do_not_recommend]
-impl FreeFunction for u8 {}
-
-// With one impl, inference would choose it.
-#[diagnostic::do_not_recommend]
-impl FreeFunction for u16 {}
-
-/// Refuses an associated function outside a `#[component]`.
-pub fn stands_alone(_marker: impl FreeFunction) {}

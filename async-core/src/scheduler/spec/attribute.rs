@@ -41,7 +41,11 @@ impl Reader<'_> {
             let each = self.attributes.chunks(1);
             Vec::from_iter(each.filter_map(|one| self.schedule(one, &table.options, true)))
         };
-        Spec { schedules, options }
+        Spec {
+            schedules,
+            options,
+            when: None,
+        }
     }
 
     /// `None` if it is switched off, or cannot be read.
@@ -64,10 +68,15 @@ impl Reader<'_> {
     /// Sets each `wanted` option that is not set yet. Gives whether all could be read.
     fn read(&mut self, into: &mut Options, from: Attributes, wanted: impl Fn(Key) -> bool) -> bool {
         let mut is_read = true;
+        let had_retry = into.retry.is_some();
         for (key, text) in written(from).filter(|&(key, _)| wanted(key)) {
-            if !into.has(key)
-                && let Err(message) = self.set(into, key, text)
-            {
+            // The keys of a `retry` come together.
+            let is_set = if let Key::Retry(_) = key {
+                had_retry
+            } else {
+                into.has(key)
+            };
+            if !is_set && let Err(message) = self.set(into, key, text) {
                 is_read = false;
                 let problem = message.map(|message| Problem::at(&self.place, message));
                 problem.into_iter().for_each(|it| self.problems.push(it));

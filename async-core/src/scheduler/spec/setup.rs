@@ -1,15 +1,16 @@
 //! A job's options, before and after `[scheduler]` and the built-in defaults fill in the rest.
 
+use std::any::TypeId;
 use std::time::Duration;
 
-use async_calendar::job::{DEFAULT_BACKOFF, Options, Switch};
+use async_calendar::job::{Options, Retry, Switch};
 use async_calendar::{Overlap, ParseError, Zone};
 use chrono::{DateTime, TimeDelta, Utc};
 
 use crate::config::JobSettings;
 use crate::executor::SCHEDULER;
 use crate::scheduler::rules::{Cadence, Schedule};
-use crate::task::RetryPolicy;
+use crate::task::{RetryPolicy, When};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(in crate::scheduler) struct Spec {
@@ -17,6 +18,8 @@ pub(in crate::scheduler) struct Spec {
     pub(in crate::scheduler) schedules: Vec<Options>,
     /// What the schedules share, and the zone of a job that has none.
     pub(in crate::scheduler) options: Options,
+    /// That of a trigger's `retry`. An attribute's is in the job's body.
+    pub(in crate::scheduler) when: Option<When>,
 }
 
 /// A job's settings, with every default filled in.
@@ -46,6 +49,30 @@ pub(in crate::scheduler) enum Change {
 }
 
 impl Spec {
+    /// Takes the options that it leaves out from `base`.
+    pub(in crate::scheduler) fn inherit(&mut self, base: &Self) {
+        if self.options.retry.is_none() {
+            self.when = base.when.clone();
+        }
+        self.options = std::mem::take(&mut self.options).over(&base.options);
+    }
+
+    /// Whether its `when` fits a job whose error has this type.
+    pub(in crate::scheduler) fn check_when(
+        &self,
+        error_type: Option<TypeId>,
+    ) -> Result<(), String> {
+        let policy = self
+            .policy(self.options.retry)
+            .filter(|policy| policy.when.is_some());
+        policy.map_or(Ok(()), |policy| policy.check(error_type))
+    }
+
+    fn policy(&self, values: Option<Retry>) -> Option<RetryPolicy> {
+        let when = self.when.clone();
+        values.map(|values| RetryPolicy { values, when })
+    }
+
     pub(in crate::scheduler) fn setup(&self, defaults: &JobSettings) -> Setup {
         let is_scheduler_on = defaults.enabled != Some(false);
         let defaults = &defaults.options;
@@ -67,14 +94,12 @@ impl Spec {
         schedules.retain(|_| is_scheduler_on);
         schedules.shrink_to_fit();
         let options = self.options.clone().over(defaults);
-        let backoff = options.backoff.unwrap_or(DEFAULT_BACKOFF);
         Setup {
             schedules,
             zone,
             executor: options.executor.unwrap_or_else(|| SCHEDULER.to_owned()),
             timeout: options.timeout,
-            retry: (options.attempts)
-                .map(|attempts| RetryPolicy::new().attempts(attempts).backoff(backoff)),
+            retry: self.policy(options.retry),
             overlap: options.overlap.unwrap_or_default(),
             cluster: options.cluster == Some(true),
             is_scheduler_on,

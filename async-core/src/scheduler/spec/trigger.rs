@@ -1,11 +1,12 @@
 use std::fmt::Display;
 use std::time::Duration;
 
-use async_calendar::job::{Key, Options};
+use async_calendar::job::{Key, Options, RetryKey};
 use async_calendar::{MAX_DURATION, Misfire, Overlap, ParseError, display_duration};
 
 use super::setup::Spec;
 use crate::scheduler::error::{ScheduleError, ScheduleErrorKind};
+use crate::task::RetryPolicy;
 
 /// When and how a job runs: the options of `#[scheduled]`, chosen at run time.
 ///
@@ -61,10 +62,11 @@ impl Trigger {
     /// jitter and misfire rule. Where both set another option, `other` wins.
     pub fn and(self, other: Self) -> Self {
         Self(self.0.and_then(|mut spec| {
-            let other = other.0?;
-            spec.schedules.extend(other.schedules);
-            spec.options = other.options.over(&spec.options);
-            Ok(spec)
+            let mut other = other.0?;
+            other.inherit(&spec);
+            spec.schedules.append(&mut other.schedules);
+            other.schedules = spec.schedules;
+            Ok(other)
         }))
     }
 
@@ -112,8 +114,17 @@ impl Trigger {
 
     /// Tries a run that returns `Err` again after `backoff`. `attempts` includes the first.
     pub fn retry(self, attempts: u32, backoff: Duration) -> Self {
-        self.set(Key::Attempts, attempts)
-            .span(Key::Backoff, backoff)
+        self.retry_policy(RetryPolicy::new().attempts(attempts))
+            .span(Key::Retry(RetryKey::Backoff), backoff)
+    }
+
+    /// Tries a run again as `policy` says, with every option of `retry(..)`.
+    pub fn retry_policy(self, policy: RetryPolicy) -> Self {
+        Self(self.0.and_then(|mut spec| {
+            policy.values.check()?;
+            (spec.options.retry, spec.when) = (Some(policy.values), policy.when);
+            Ok(spec)
+        }))
     }
 
     pub(in crate::scheduler) fn into_spec(self, job: &str) -> Result<Spec, ScheduleError> {

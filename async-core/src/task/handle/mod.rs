@@ -1,5 +1,6 @@
 //! The caller's end of a call.
 
+mod group;
 mod or_timeout;
 mod promise;
 
@@ -10,6 +11,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
 use std::time::Duration;
 
+pub(crate) use self::group::Group;
 pub use self::or_timeout::OrTimeout;
 pub(crate) use self::promise::Promise;
 use super::call::{Call, HostRef, Join, Wait, take_held};

@@ -25,13 +25,21 @@ pub(crate) struct Promise<R: Send + 'static> {
 
 impl<R: Send + 'static> Promise<R> {
     pub(crate) fn new(timer: Option<Arc<Timer>>) -> (Self, TaskHandle<R>) {
+        let (promise, handle) = Self::queued(Unhosted { name: "", timer }.into_ref());
+        promise.cell.start();
+        (promise, handle)
+    }
+
+    pub(super) fn queued(host: HostRef) -> (Self, TaskHandle<R>) {
         let status = Status::new(Kind::Blocking).to(State::Queued, 0);
         let header = Header::new(&PROMISED, status, Args::none(), None, None);
         let cell = Cell::new(header, NoBody, ());
-        cell.start();
-        let host = Unhosted { name: "", timer }.into_ref();
         let handle = TaskHandle::new(cell.clone(), host.clone());
         (Self { cell, host }, handle)
+    }
+
+    pub(super) fn wake_waiter(&self) {
+        self.cell.wake_waiter();
     }
 
     pub(crate) fn resolve(self, result: Result<R, TaskError>) {
@@ -46,7 +54,7 @@ impl<R: Send + 'static> Promise<R> {
         }
     }
 
-    fn settle(&self, result: Result<R, TaskError>) {
+    pub(super) fn settle(&self, result: Result<R, TaskError>) {
         (self.cell).resolve(&**self.host, result.map_err(TaskError::expected), None);
     }
 }
