@@ -12,6 +12,9 @@ mod architecture {}
 #[doc = include_str!("../../docs/configuration.md")]
 mod configuration {}
 
+#[doc = include_str!("../../docs/events.md")]
+mod events {}
+
 #[doc = include_str!("../../docs/operations.md")]
 mod operations {}
 

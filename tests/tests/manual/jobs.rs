@@ -1,9 +1,15 @@
-//! The jobs that the manual's TOML samples configure.
+//! The jobs and tasks that the manual's TOML samples configure.
 
-use async_core::{App, AppBuilder, component, scheduled};
+use async_core::{App, AppBuilder, async_task, component, scheduled};
 
 #[scheduled(cron = "@daily")]
 fn daily_report() -> anyhow::Result<()> {
+    Ok(())
+}
+
+#[async_task(retry)]
+#[expect(dead_code, reason = "it is only configured")]
+fn send_receipt() -> anyhow::Result<()> {
     Ok(())
 }
 
