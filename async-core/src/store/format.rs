@@ -60,6 +60,19 @@ pub(crate) struct Stored {
     pub row: Row,
 }
 
+impl Stored {
+    /// Writes the row as it is.
+    pub(crate) fn rewrite(&self) -> Write {
+        Write {
+            revision: self.revision,
+            forgotten: self.forgotten,
+            not_before: 0,
+            lease: Lease::Until(self.lease_until),
+            row: self.row.clone(),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Lease {
     /// From the moment of the write.

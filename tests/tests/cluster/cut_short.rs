@@ -40,6 +40,18 @@ pub(crate) fn a_killed_run_is_repeated_after_its_backoff(kind: Kind) {
     assert!(fleet.await_starts(3)[2].tick > first.tick);
 }
 
+pub(crate) fn a_killed_run_is_repeated_under_allow(kind: Kind) {
+    let server = Server::start(kind);
+    let job = "fixed_rate = '100ms'\noverlap = 'allow'\nretry = { attempts = 2, backoff = '10ms' }";
+    let fleet = Fleet::new(&server, job, HELD);
+    let first = fleet.start(0);
+    fleet.await_starts(1);
+    first.0.signal("KILL");
+    let _heir = fleet.start(1);
+    assert_one_tick(&fleet, 2);
+    fleet.await_line("as attempt 2");
+}
+
 pub(crate) fn attempts_are_counted_across_replicas(kind: Kind) {
     let server = Server::start(kind);
     let fleet = Fleet::new(&server, RETRIED, HELD);

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::Write;
+use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -17,6 +18,7 @@ pub(crate) const HELD: &str = "held";
 pub(crate) struct Fleet {
     pub(crate) url: String,
     pub(crate) namespace: &'static str,
+    pub(crate) program: &'static str,
     /// The keys of `[jobs.job]`.
     pub(crate) job: &'static str,
     work: String,
@@ -38,6 +40,7 @@ impl Fleet {
         let fleet = Self {
             url: server.url(),
             namespace: "shop",
+            program: "worker",
             job,
             work: work.to_string(),
             size: if server.kind == Kind::Memory { 1 } else { 3 },
@@ -65,7 +68,7 @@ impl Fleet {
             .env_clear()
             .env("APP_CONFIG", config)
             .env("HOME", self.folder.path());
-        command.current_dir(&self.folder);
+        command.arg0(self.program).current_dir(&self.folder);
         command.args([&number.to_string(), "journal", &self.work]);
         command
     }

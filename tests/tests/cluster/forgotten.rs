@@ -1,8 +1,10 @@
 //! A store that may have lost writes, as a replica sees it that never knew them.
 
+use std::sync::atomic::Ordering::SeqCst;
 use std::thread::sleep;
 
 use crate::fleet::{Fleet, HELD, LEASE, now, stop};
+use crate::outages::{KEY, WAITS, behind_relay};
 use crate::servers::{Kind, PASSWORD, Server, output};
 
 const OFTEN: &str = "fixed_rate = '100ms'";
@@ -41,6 +43,44 @@ pub(crate) fn ticks_since_a_snapshot_are_passed_over(kind: Kind) {
     assert_passed_over(&fleet);
 }
 
+pub(crate) fn an_empty_store_repeats_no_tick_on_a_new_replica(kind: Kind) {
+    let mut server = Server::prepare(kind).with(&[]);
+    for job in [
+        "cron = '* * * * * *'",
+        "fixed_rate = '1s'",
+        "fixed_delay = '1h'",
+    ] {
+        let fleet = Fleet::new(&server, job, 0);
+        for number in 0..2 {
+            let replica = fleet.start(number);
+            fleet.await_starts(fleet.starts().len() + 1);
+            drop(replica);
+            server.crash();
+            server.revive();
+        }
+        fleet.assert_in_order();
+    }
+}
+
+pub(crate) fn an_empty_store_repeats_no_tick_on_a_replica_that_was_cut_off(kind: Kind) {
+    let mut server = Server::prepare(kind).with(&[]);
+    let mut fleet = Fleet::new(&server, OFTEN, 0);
+    let faults = behind_relay(&mut fleet, &server);
+    faults.is_silent.store(true, SeqCst);
+    let _cut_off = fleet.start(1);
+    fleet.url = server.url();
+    run_past(&fleet, || {});
+    fleet.await_line(WAITS);
+    let before = fleet.starts();
+    server.crash();
+    server.revive();
+    faults.is_silent.store(false, SeqCst);
+    let first = fleet.await_starts(before.len() + 1)[before.len()];
+    let oldest = first.tick - first.missed * 100_000;
+    assert!(oldest > before.last().unwrap().tick, "{first:?}");
+    assert_eq!(fleet.await_line(FORGOTTEN), 1);
+}
+
 pub(crate) fn ticks_since_a_promoted_replica_fell_behind_are_passed_over(kind: Kind) {
     let (primary, standby) = (Server::durable(kind), Server::durable(kind));
     let (host, port) = (primary.address.ip(), primary.address.port());
@@ -49,7 +89,9 @@ pub(crate) fn ticks_since_a_promoted_replica_fell_behind_are_passed_over(kind: K
     redis(&standby, &format!("REPLICAOF {host} {port}"));
     let mut fleet = Fleet::new(&primary, OFTEN, 0);
     run_past(&fleet, || {
-        fleet.await_that("the copy", || redis(&standby, "DBSIZE") == "1");
+        fleet.await_that("the copy", || {
+            redis(&standby, &format!("EXISTS {KEY}")) == "1"
+        });
         redis(&standby, "REPLICAOF NO ONE");
     });
     fleet.url = standby.url();

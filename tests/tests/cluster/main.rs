@@ -18,6 +18,7 @@ mod cut_short;
 mod fleet;
 mod forgotten;
 mod in_force;
+mod left_out;
 mod one_replica;
 mod outages;
 mod relay;
@@ -82,7 +83,12 @@ macro_rules! on_a_server {
             a_job_that_was_switched_off_makes_up_nothing,
             a_rollback_makes_up_nothing,
             a_replica_without_a_scheduler_costs_the_others_no_tick,
+        }, left_out::{
+            a_job_that_is_brought_back_makes_up_nothing,
+            a_deploy_in_which_the_job_does_not_run_has_not_left_it_out,
+            replicas_with_other_jobs_cost_a_job_no_tick,
         }, cut_short::{
+            a_killed_run_is_repeated_under_allow,
             a_killed_run_is_repeated_after_its_backoff,
             attempts_are_counted_across_replicas,
             a_killed_run_now_is_repeated,
@@ -138,6 +144,8 @@ mod redis {
     outages::{a_restart_without_persistence_repeats_no_tick},
     forgotten::{
         ticks_since_a_snapshot_are_passed_over,
+        an_empty_store_repeats_no_tick_on_a_new_replica,
+        an_empty_store_repeats_no_tick_on_a_replica_that_was_cut_off,
         a_run_that_a_snapshot_shows_as_going_is_not_repeated,
         ticks_since_a_promoted_replica_fell_behind_are_passed_over,
         a_user_who_may_not_ask_for_info_still_runs_jobs,

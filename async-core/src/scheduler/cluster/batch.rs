@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::claim::Replica;
 use super::claimant::Step;
 use super::entry::{Effect, Entry};
+use super::program::Program;
 use super::ticks::NEVER;
 use super::timing::whole_micros;
 use crate::scheduler::rules::Calendar;
@@ -19,6 +20,7 @@ const DRIFT: Nanos = SECOND / 200;
 
 pub(super) struct Batcher {
     replica: Replica,
+    pub(super) program: Program,
     pub(super) entries: BTreeMap<Arc<str>, Entry>,
     /// The store's time minus the monotonic clock's. Until the store answers, the local time's.
     pub(super) offset: Nanos,
@@ -30,6 +32,7 @@ impl Batcher {
     pub(super) fn new(replica: Replica, now: Now) -> Self {
         Self {
             replica,
+            program: Program::new(),
             entries: BTreeMap::new(),
             offset: now.wall - now.mono,
             has_answered: false,
@@ -45,13 +48,14 @@ impl Batcher {
 
     pub(super) fn next_wake(&self) -> Nanos {
         let wakes = self.entries.values().map(|entry| entry.wake);
-        wakes.min().unwrap_or(NEVER)
+        wakes.fold(self.program.wake, Nanos::min)
     }
 
     /// What is to be asked now. Unless it is empty, `hear` or `fail` must follow.
     pub(super) fn gather(&mut self, mono: Nanos, may_tick: bool) -> Vec<Ask> {
         let (now, allowed) = (self.at(mono), (!self.is_stopped, may_tick));
         self.entries.retain(|_, entry| !entry.is_vacant());
+        let program = self.ask_for_program(mono);
         let mut due = Vec::from_iter(self.entries.iter_mut().filter(|it| it.1.wake <= mono));
         // Renewals go first, then whoever has waited longest.
         due.sort_by_key(|(_, entry)| (entry.claimant.deadline(), entry.wake));
@@ -65,7 +69,26 @@ impl Batcher {
             let job = Arc::clone(name);
             Some(Ask { job, write: write? })
         });
-        asks.take(BATCH).collect()
+        // It goes first, since the others' answers are read in its light.
+        program.into_iter().chain(asks.take(BATCH)).collect()
+    }
+
+    fn ask_for_program(&mut self, mono: Nanos) -> Option<Ask> {
+        let program = &mut self.program;
+        if program.owes_write() && (self.is_stopped || program.wake <= mono) {
+            program.wake = match self.entries.values().all(|it| it.claimant.is_stamped()) {
+                true => mono,
+                false if self.is_stopped => NEVER,
+                false => mono + self.replica.lease,
+            };
+        }
+        (program.wake <= mono).then(|| program.ask())
+    }
+
+    /// Whether a shutdown should wait for a write.
+    pub(super) fn owes_write(&self) -> bool {
+        self.entries.values().any(Entry::owes_write)
+            || (self.program.owes_write() && !self.is_cut_off())
     }
 
     /// `sent` and `received` are monotonic.
@@ -92,7 +115,11 @@ impl Batcher {
         self.offset = offset;
         let (now, mut effects) = (self.at(received), Vec::new());
         for (ask, answer) in asks.iter().zip(reply.answers) {
-            if let Some(entry) = self.entries.get_mut(&ask.job) {
+            if Arc::ptr_eq(&ask.job, &self.program.key) {
+                let last_start =
+                    (self.program).hear(answer, reply.now, received + self.replica.lease);
+                self.replica.last_start = last_start.unwrap_or(self.replica.last_start);
+            } else if let Some(entry) = self.entries.get_mut(&ask.job) {
                 let events = entry.hear(&self.replica, answer, sent, now);
                 effects.extend(events.into_iter().map(|it| (Arc::clone(&entry.record), it)));
             }
@@ -101,12 +128,13 @@ impl Batcher {
     }
 
     pub(super) fn fail(&mut self, asks: &[Ask], reason: &str) -> Vec<Effect> {
+        self.program.failures += u32::from(Arc::ptr_eq(&asks[0].job, &self.program.key));
         let fail = |ask: &Ask| self.entries.get_mut(&ask.job)?.fail(reason);
         asks.iter().filter_map(fail).collect()
     }
 
     pub(super) fn is_cut_off(&self) -> bool {
-        self.entries.values().any(Entry::is_cut_off)
+        self.program.failures > 1 || self.entries.values().any(Entry::is_cut_off)
     }
 
     /// Gives up the leases that were not renewed in time, and says when the next would be.

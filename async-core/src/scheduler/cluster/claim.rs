@@ -13,6 +13,8 @@ pub(super) struct Replica {
     pub(super) lease: Nanos,
     /// How often an idle row is read, to keep up with the store's clock and others' runs.
     pub(super) refresh: Nanos,
+    /// The latest start of its program before its own. A job whose row is older was left out then.
+    pub(super) last_start: Nanos,
 }
 
 #[derive(Clone, Debug, PartialEq)]

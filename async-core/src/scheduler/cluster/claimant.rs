@@ -13,7 +13,7 @@ use super::claim::{Claim, Hold, Replica, State, draw};
 use super::ticks::{NEVER, Ticks};
 use super::timing::{Timing, whole_micros};
 use crate::scheduler::rules::Calendar;
-use crate::store::{Answer, Attempt, Lease, Stored, Write};
+use crate::store::{Answer, Attempt, InForce, Lease, Stored, Write};
 use crate::time::{Nanos, Now, SECOND};
 
 /// How often a row is read while a tick waits for another replica's lease.
@@ -70,6 +70,9 @@ pub(super) struct Claimant {
     is_stale: bool,
     /// Whether an exchange has failed since.
     has_failed: bool,
+    has_written: bool,
+    /// When an outage ended with no row in the store, which may have had one meanwhile.
+    found_empty: Nanos,
     /// Another replica's lease counts as live until then.
     grace: Nanos,
     hold: Option<Hold>,
@@ -82,11 +85,16 @@ pub(super) struct Claimant {
 
 impl Claimant {
     pub(super) fn stored(&self, timing: &Timing) -> Arc<Stored> {
-        (self.stored.clone()).unwrap_or_else(|| timing.blank_row().into())
+        (self.stored.clone()).unwrap_or_else(|| timing.blank_row(self.found_empty).into())
     }
 
     pub(super) fn look_again(&mut self) {
         self.is_stale = true;
+    }
+
+    /// Whether the row, if there is one, shows that the job was there at this replica's start.
+    pub(super) fn is_stamped(&self) -> bool {
+        self.has_written || (self.seen.is_some() && self.stored.is_none())
     }
 
     /// Whether another replica's lease is live.
@@ -162,11 +170,10 @@ impl Claimant {
             None => Step::Wait(NEVER),
         };
         let in_force = wants.describes.then(|| ticks.in_force());
+        let is_news = |it: &InForce| *it != stored.row.in_force || !self.is_stamped();
         let mut write = match step {
             Step::Ask(Some(write)) => write,
-            Step::Wait(_) if in_force.iter().any(|it| *it != stored.row.in_force) => {
-                rewrite(stored)
-            }
+            Step::Wait(_) if in_force.iter().any(is_news) => stored.rewrite(),
             step => return step,
         };
         write.row.in_force = in_force.unwrap_or(write.row.in_force);
@@ -183,11 +190,11 @@ impl Claimant {
         let Some(hold) = &self.hold else {
             // It was written after all. Writing it again proves that nobody has taken over since.
             let claim = self.doubt.take_if(|claim| claim.stands_in(row))?;
-            let mut write = rewrite(stored);
+            let mut write = stored.rewrite();
             (write.lease, self.claim) = (claim.lease(replica), Some(claim));
             return Some(Step::Ask(Some(write)));
         };
-        let (is_told, mut write) = (row.attempt == hold.attempt, rewrite(stored));
+        let (is_told, mut write) = (row.attempt == hold.attempt, stored.rewrite());
         write.row.attempt = hold.attempt;
         match hold.state {
             State::Running { renew_at, .. } if now.mono < renew_at && is_told => {
@@ -228,7 +235,7 @@ impl Claimant {
                 Err(due) => local(due),
             }
         } else if is_manual && !stored.row.wanted {
-            let mut write = rewrite(stored);
+            let mut write = stored.rewrite();
             write.row.wanted = true;
             return Step::Ask(Some(write));
         } else {
@@ -257,7 +264,7 @@ impl Claimant {
         now: Nanos,
     ) -> Result<Write, Nanos> {
         let (stored, timing, repeat) = (ticks.stored, ticks.timing, ticks.repeat());
-        let (mut write, mut attempt, mut turn, mut due) = (rewrite(stored), None, None, NEVER);
+        let (mut write, mut attempt, mut turn, mut due) = (stored.rewrite(), None, None, NEVER);
         let first_attempt = |tick, missed| Attempt {
             number: 1,
             tick,
@@ -306,7 +313,7 @@ impl Claimant {
             due,
             turn,
             is_leased: timing.needs_lease(),
-            is_repeatable: timing.needs_lease() && timing.retry.is_some(),
+            is_repeatable: timing.retry.is_some(),
             before: self.stored(timing),
         });
         (write.row.replica, write.row.run) = (Some(replica.name.clone()), claim.run);
@@ -325,6 +332,7 @@ impl Claimant {
         now: Now,
     ) -> Vec<Event> {
         let token = stored.as_ref().map_or(0, |it| it.revision as u64);
+        self.has_written |= written;
         self.learn(stored, replica, now);
         let mut events = mem::take(&mut self.outcome);
         events.retain(|_| written);
@@ -370,28 +378,23 @@ impl Claimant {
             });
         }
         if let Some(stored) = &mut found {
-            if Nanos::from(revision + 1) * 1000 <= stored.forgotten {
+            let written_at = Nanos::from(revision) * 1000;
+            if written_at < stored.forgotten {
                 // The run may have ended long since.
                 stored.row.attempt = None;
+            }
+            if written_at < replica.last_start && !self.has_written {
+                stored.row.in_force.until.get_or_insert(written_at);
             }
             // Its holder was cut off too, and may yet say that its run ended well.
             let was_live = self.seen.is_none_or(|seen| seen.wall < stored.lease_until);
             if self.has_failed && stored.row.held && was_live {
                 self.grace = now.wall + replica.lease;
             }
+        } else if self.has_failed {
+            self.found_empty = whole_micros(now.wall);
         }
         (self.stored, self.seen) = (found.map(Arc::new), Some(now));
         (self.is_stale, self.has_failed) = (false, false);
-    }
-}
-
-/// Writes the row as it is.
-fn rewrite(stored: &Stored) -> Write {
-    Write {
-        revision: stored.revision,
-        forgotten: stored.forgotten,
-        not_before: 0,
-        lease: Lease::Until(stored.lease_until),
-        row: stored.row.clone(),
     }
 }

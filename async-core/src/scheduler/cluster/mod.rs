@@ -2,8 +2,8 @@
 //!
 //! A cluster job is not on the agenda: its ticks follow the store's clock, and come from its row.
 //! `ticks` says what is due under this replica's `timing`, and a `claimant` what to write for it.
-//! Each job has an `entry`. `batch` gathers their writes, which the `driver` exchanges with the
-//! store. This file then starts, cancels and reports runs.
+//! Each job has an `entry`. `batch` gathers their writes, and that of the `program`, which the
+//! `driver` exchanges with the store. This file then starts, cancels and reports runs.
 //!
 //! The batcher's lock nests inside the table's, and outside a job's.
 
@@ -12,6 +12,7 @@ mod claim;
 mod claimant;
 mod driver;
 mod entry;
+mod program;
 mod settings;
 #[cfg(test)]
 mod tests;
@@ -23,6 +24,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 use std::time::Duration;
 
+use async_calendar::Overlap;
 use tokio::sync::{Notify, oneshot, watch};
 
 use self::batch::Batcher;
@@ -72,6 +74,7 @@ impl Cluster {
             name: settings::replica_name(),
             lease,
             refresh: if is_virtual { NEVER } else { lease },
+            last_start: 0,
         };
         Arc::new(Self {
             context: Arc::clone(context),
@@ -86,6 +89,10 @@ impl Cluster {
     }
 
     pub(super) fn start(self: &Arc<Self>, server: Option<Box<dyn Server>>) {
+        if server.is_none() {
+            // No other start will see the store in memory.
+            self.batcher.lock().program.wake = NEVER;
+        }
         if !self.is_virtual {
             let driver = driver::drive(Arc::clone(self), server);
             self.context.executors.service().spawn(driver);
@@ -99,7 +106,16 @@ impl Cluster {
         let entry = entry.or_insert_with(|| Entry::new(Arc::clone(record)));
         (entry.record, entry.wake) = (Arc::clone(record), 0);
         entry.enrol(setup, change, now.wall);
+        let forgoes_overlap = setup.overlap == Overlap::Allow && entry.timing.retry.is_some();
+        drop(batcher);
         self.changed.notify_one();
+        if setup.cluster && forgoes_overlap {
+            log::warn!(
+                "job `{}` has `cluster` and `retry`, so its runs hold a lease and queue, in spite of \
+                 overlap = \"allow\"; to let them overlap, give it one attempt",
+                record.name
+            );
+        }
     }
 
     /// The runs that were going when the job was last enrolled have ended.
@@ -176,12 +192,14 @@ impl Cluster {
     pub(super) fn close(self: &Arc<Self>) {
         self.attend();
         let mut exchanged = self.exchanged.subscribe();
-        let owes_write = || self.batcher.lock().entries.values().any(Entry::owes_write);
+        let owes_write = || self.batcher.lock().owes_write();
         if block_until(exchanged.wait_for(|()| !owes_write()), Some(LAST_RELEASE)).is_none() {
             log::warn!("the cluster's store does not answer, so leases are left to expire");
         }
-        let entries = mem::take(&mut self.batcher.lock().entries);
-        drop(entries);
+        let mut batcher = self.batcher.lock();
+        batcher.program.wake = NEVER;
+        let entries = mem::take(&mut batcher.entries);
+        drop((batcher, entries));
     }
 
     /// Runs what is due on the virtual clock, one run after another, and gives the monotonic time

@@ -28,6 +28,7 @@ fn replica() -> Replica {
         name: "any".into(),
         lease: SECOND,
         refresh: SECOND,
+        last_start: 0,
     }
 }
 
@@ -201,6 +202,28 @@ fn a_replica_does_not_repeat_a_tick_that_the_store_has_forgotten() {
         assert_eq!(node.settle(&mut backup, 3 * PERIOD + STEP), (vec![], 2));
         assert_eq!(start().settle(&mut backup, 3 * PERIOD + STEP), (vec![], 0));
         assert_eq!(node.settle(&mut backup, 4 * PERIOD), (vec![4 * PERIOD], 0));
+    }
+}
+
+#[test]
+fn an_empty_store_gives_a_replica_that_was_cut_off_only_ticks_of_its_own() {
+    let mut once = schedule(Cadence::Once);
+    once.initial_delay = duration(PERIOD);
+    let hourly = schedule(Cadence::Delay(duration(HOUR)));
+    let rate = schedule(Cadence::Rate(duration(PERIOD)));
+    for (schedule, own) in [(once, &[STEP + PERIOD][..]), (hourly, &[STEP]), (rate, &[])] {
+        // It reaches the store before or after the first tick of its own.
+        for back in [PERIOD, PERIOD + STEP] {
+            let mut first = Node::start(std::slice::from_ref(&schedule), 0);
+            let mut cut_off = Node::start(std::slice::from_ref(&schedule), STEP);
+            assert_eq!(first.settle(&mut Memory::default(), PERIOD).0.len(), 1);
+            cut_off.claimant.fail();
+            let mut empty = Memory::default();
+            let mut ticks = cut_off.settle(&mut empty, back).0;
+            ticks.extend(first.settle(&mut empty, PERIOD + STEP).0);
+            ticks.extend(cut_off.settle(&mut empty, PERIOD + STEP).0);
+            assert_eq!(ticks, own, "{schedule}");
+        }
     }
 }
 

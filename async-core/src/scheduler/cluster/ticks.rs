@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use async_calendar::Overlap;
 
-use super::timing::{NEVER_RAN, Series, Timing};
+use super::timing::{NEVER_RAN, NO_ROW, Series, Timing};
 use crate::scheduler::rules::{Cadence, Calendar, Schedule, misfire};
 use crate::store::{Attempt, InForce, Stored};
 use crate::time::{Nanos, SECOND, nanos};
@@ -71,7 +71,10 @@ impl Ticks<'_> {
             marks: (end + 1, self.stored.row.delay_from),
             ..Turn::default()
         };
-        for series in &self.timing.series {
+        // With no row, a delay and a one-shot count from this replica's start: no other had that tick.
+        let is_blank = self.stored.row.in_force.schedules.as_deref() == Some(NO_ROW);
+        let is_own = |it: &Series| is_blank && (it.is_delay() || it.schedule.is_one_shot());
+        for series in self.timing.series.iter().filter(|it| !is_own(it)) {
             if let Some(first) = self.uncovered(series).filter(|&tick| tick <= end) {
                 turn.misses += self.calendar.latest_of(&series.schedule, first, end).1 + 1;
                 turn.marks.1 = series.is_delay().then_some(end).or(turn.marks.1);

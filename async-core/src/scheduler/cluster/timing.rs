@@ -12,6 +12,8 @@ use crate::time::{Nanos, nanos};
 
 /// A new row's `delay_from`: the first run of a fixed delay is due at once.
 pub(super) const NEVER_RAN: Nanos = 0;
+/// The schedules of a row that this replica has never seen.
+pub(super) const NO_ROW: &str = "-";
 
 pub(super) struct Series {
     pub(super) schedule: Schedule,
@@ -90,16 +92,21 @@ impl Timing {
         times.filter(|it| **it != 0).for_each(|it| *it += span);
     }
 
-    /// Runs that may overlap need no lease, but a fixed delay counts from the end of one.
+    /// Runs that may overlap need no lease, unless their end matters: a fixed delay counts from
+    /// it, and a run is repeated if it does not come.
     pub(super) fn needs_lease(&self) -> bool {
-        self.overlap != Overlap::Allow || self.series.iter().any(Series::is_delay)
+        let has_delay = self.series.iter().any(Series::is_delay);
+        self.overlap != Overlap::Allow || has_delay || self.retry.is_some()
     }
 
     /// Stands for a row that the store does not have. Nothing was in force, so nothing is made up.
-    pub(super) fn blank_row(&self) -> Stored {
-        let mut stored = Stored::default();
+    pub(super) fn blank_row(&self, forgotten: Nanos) -> Stored {
+        let mut stored = Stored {
+            forgotten,
+            ..Stored::default()
+        };
         (stored.row.tick, stored.row.delay_from) = (self.origin, Some(NEVER_RAN));
-        stored.row.in_force.schedules = Some("-".into());
+        stored.row.in_force.schedules = Some(NO_ROW.into());
         stored.row.in_force.until = Some(self.origin);
         stored
     }
