@@ -50,8 +50,23 @@ pub(super) fn check(root: &Node, problems: &mut Problems) {
     }));
     problems.extend(SPRING.into_iter().filter_map(|(path, home)| {
         let message = format!("`{path}` is Spring's, and is not read");
-        Some(Problem::at(&root.find(path)?.place, message).fix(format!("set it in {home}")))
+        let node = root.find(path)?;
+        let fix = match executor_keys("", node).join(", ") {
+            keys if keys.is_empty() => format!("set it in {home}"),
+            keys => format!("write {home} with {keys}"),
+        };
+        Some(Problem::at(&node.place, message).fix(fix))
     }));
+}
+
+/// Our names for the keys in one of Spring's tables, where `pool.size` is `poolSize`.
+fn executor_keys(group: &str, node: &Node) -> Vec<String> {
+    let known = |name: &str| advice::known(&EXECUTORS, name);
+    let keys = |(name, child)| match known(name).or(known(&format!("{group}-{name}"))) {
+        Some(key) => vec![format!("`{key}`")],
+        None => executor_keys(name, child),
+    };
+    node.entries().flat_map(keys).collect()
 }
 
 /// One of our keys at the top level.

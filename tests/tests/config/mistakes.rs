@@ -141,12 +141,12 @@ fn settings_outside_their_table() {
         (
             "[spring.task.execution.pool]\ncore-size = 4\nmax-size = 4",
             1,
-            "[executors.default]",
+            "[executors.default] with `core_size`, `max_size`",
         ),
         (
             "[spring.task.scheduling]\npool.size = 4",
             1,
-            "[executors.scheduler]",
+            "[executors.scheduler] with `core_size`",
         ),
         (
             "spring.lifecycle.timeout-per-shutdown-phase = '30s'",
