@@ -15,6 +15,14 @@ impl Memory {
         Reply { now, answers }
     }
 
+    /// Drops the job's row if it has those schedules.
+    pub(crate) fn forget_if(&mut self, job: &str, schedules: &str) {
+        let found = self.0.get(job).map(|it| &it.row.in_force);
+        if found.is_some_and(|it| it.schedules.as_deref() == Some(schedules)) {
+            self.0.remove(job);
+        }
+    }
+
     fn answer(&mut self, ask: &Ask, now: Nanos) -> Answer {
         let revision = self.0.get(&ask.job).map_or(0, |stored| stored.revision);
         let write =

@@ -62,6 +62,22 @@ async fn so_is_one_that_is_queued_or_skipped_behind_a_run() {
     }
 }
 
+#[test]
+fn so_is_one_that_a_full_executor_skips() {
+    let (app, kit) = start(&[], "[executors.tiny]\ncore_size = 1\nqueue_capacity = 0");
+    let gate = kit.gate.clone();
+    (app.executor("tiny")).spawn_blocking(move || gate.pass_blocking());
+    let once = Trigger::once(SECOND)
+        .overlap(Overlap::Allow)
+        .executor("tiny");
+    app.schedule("local", once.clone(), || ()).unwrap();
+    app.schedule("cluster", once.cluster(), || ()).unwrap();
+    app.advance_blocking(SECOND);
+    kit.gate.open();
+    app.shutdown_blocking().unwrap();
+    assert_eq!(cancelled(&kit), ["cluster", "local"]);
+}
+
 #[cfg(unix)]
 #[test]
 fn a_signal_reports_it_too() {
@@ -116,6 +132,20 @@ fn only_the_last_thousand_that_have_finished_stay() {
         let kept = [count - 1001, count - 1000].map(|it| app.try_job(&it.to_string()).is_some());
         assert_eq!((kept, kit.reports.all()), ([false, true], vec![]));
     }
+}
+
+#[test]
+fn one_that_is_gone_leaves_nothing_in_the_store_in_memory() {
+    let (app, _) = start(&[], "");
+    let add = |trigger: Trigger| {
+        let job = app.schedule("job", trigger.cluster(), || ()).unwrap();
+        app.advance_blocking(MINUTE);
+        job.remove();
+        app.advance_blocking(MINUTE);
+        job.status().last_replica
+    };
+    assert!(add(Trigger::once(SECOND)).is_some());
+    assert_eq!(add(Trigger::once(DAY)), None);
 }
 
 #[test]

@@ -8,9 +8,9 @@ use super::claimant::Step;
 use super::entry::{Effect, Entry};
 use super::program::Program;
 use super::ticks::NEVER;
-use super::timing::whole_micros;
+use super::timing::{ONCE, whole_micros};
 use crate::scheduler::rules::Calendar;
-use crate::store::{Ask, Reply};
+use crate::store::{Ask, Memory, Reply};
 use crate::time::{Nanos, Now, SECOND};
 
 /// The most jobs in one exchange, which keeps a server's pause and a reply short.
@@ -22,6 +22,8 @@ pub(super) struct Batcher {
     replica: Replica,
     pub(super) program: Program,
     pub(super) entries: BTreeMap<Arc<str>, Entry>,
+    /// The store, unless the driver has a server.
+    pub(super) memory: Memory,
     /// The store's time minus the monotonic clock's. Until the store answers, the local time's.
     pub(super) offset: Nanos,
     has_answered: bool,
@@ -34,6 +36,7 @@ impl Batcher {
             replica,
             program: Program::new(),
             entries: BTreeMap::new(),
+            memory: Memory::default(),
             offset: now.wall - now.mono,
             has_answered: false,
             is_stopped: false,
@@ -54,7 +57,6 @@ impl Batcher {
     /// What is to be asked now. Unless it is empty, `hear` or `fail` must follow.
     pub(super) fn gather(&mut self, mono: Nanos, may_tick: bool) -> Vec<Ask> {
         let (now, allowed) = (self.at(mono), (!self.is_stopped, may_tick));
-        self.entries.retain(|_, entry| !entry.is_vacant());
         let program = self.ask_for_program(mono);
         let mut due = Vec::from_iter(self.entries.iter_mut().filter(|it| it.1.wake <= mono));
         // Renewals go first, then whoever has waited longest.
@@ -70,7 +72,16 @@ impl Batcher {
             Some(Ask { job, write: write? })
         });
         // It goes first, since the others' answers are read in its light.
-        program.into_iter().chain(asks.take(BATCH)).collect()
+        let asks = program.into_iter().chain(asks.take(BATCH)).collect();
+        self.entries.retain(|name, entry| {
+            let is_vacant = entry.is_vacant();
+            if is_vacant {
+                // No later job needs the row of a one-shot, and there may be no end of them.
+                self.memory.forget_if(name, ONCE);
+            }
+            !is_vacant
+        });
+        asks
     }
 
     fn ask_for_program(&mut self, mono: Nanos) -> Option<Ask> {

@@ -36,7 +36,11 @@ pub(super) async fn drive(cluster: Arc<Cluster>, mut server: Option<Box<dyn Serv
         }
         let reply = match &mut server {
             Some(server) => guarding(cluster, ask(&mut **server, &asks, cluster.lease)).await,
-            None => Ok(cluster.memory.lock().exchange(&asks, cluster.now().wall)),
+            None => Ok(cluster
+                .batcher
+                .lock()
+                .memory
+                .exchange(&asks, cluster.now().wall)),
         };
         let (received, has_failed) = (cluster.now().mono, reply.is_err());
         let effects = match reply {

@@ -69,7 +69,10 @@ impl Entry {
         let is_reschedule = change == Some(Change::Rescheduled);
         (self.timing).set_schedules(&setup.schedules, is_reschedule, now);
         self.timing.overlap = setup.overlap;
-        self.timing.retry = setup.retry.clone().filter(|retry| retry.attempts > 1);
+        self.timing.retry = setup
+            .retry
+            .clone()
+            .filter(|retry| retry.values.attempts > 1);
         (self.is_enrolled, self.follows_row) = (true, setup.is_scheduler_on);
         self.awaits_rest = self.record.holds_delay() && setup.overlap != Overlap::Allow;
         self.set_paused(self.record.is_paused(), now);

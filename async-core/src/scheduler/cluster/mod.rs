@@ -38,7 +38,7 @@ use super::job::{Context, Launch, Record, RunId};
 use super::spec::{Change, Setup};
 use super::tick::Tick;
 use crate::log;
-use crate::store::{Memory, Server};
+use crate::store::Server;
 use crate::sync::{Mutex, MutexGuard};
 use crate::task::TaskErrorKind::{Cancelled, NotRunning, Rejected};
 use crate::task::{Ending, Observer, Outcome, TaskError, block_until};
@@ -54,8 +54,6 @@ type End = oneshot::Receiver<()>;
 pub(super) struct Cluster {
     context: Arc<Context>,
     batcher: Mutex<Batcher>,
-    /// The store, unless the driver has a server.
-    memory: Mutex<Memory>,
     /// Under a virtual clock there is no driver, and whoever changes something does its work.
     is_virtual: bool,
     lease: Duration,
@@ -79,7 +77,6 @@ impl Cluster {
         Arc::new(Self {
             context: Arc::clone(context),
             batcher: Mutex::new(Batcher::new(replica, context.clock().now())),
-            memory: Mutex::default(),
             is_virtual,
             lease: terms.lease,
             changed: Notify::new(),
@@ -263,7 +260,8 @@ impl Cluster {
         if asks.is_empty() {
             return Break(batcher.next_wake());
         }
-        let reply = self.memory.lock().exchange(&asks, batcher.at(mono).wall);
+        let now = batcher.at(mono).wall;
+        let reply = batcher.memory.exchange(&asks, now);
         Continue(batcher.hear(&asks, reply, mono, mono))
     }
 

@@ -14,6 +14,7 @@ use crate::time::{Nanos, nanos};
 pub(super) const NEVER_RAN: Nanos = 0;
 /// The schedules of a row that this replica has never seen.
 pub(super) const NO_ROW: &str = "-";
+pub(super) const ONCE: &str = "once";
 
 pub(super) struct Series {
     pub(super) schedule: Schedule,
@@ -54,7 +55,7 @@ impl Timing {
                 Cadence::Cron(cron) => format!("cron {cron} in {}", schedule.zone),
                 Cadence::Rate(period) => format!("rate {}ns", period.as_nanos()),
                 Cadence::Delay(gap) => format!("delay {}ns", gap.as_nanos()),
-                Cadence::Once => "once".into(),
+                Cadence::Once => ONCE.into(),
             };
             let floor = match (old.iter().find(|it| it.key == key), &schedule.cadence) {
                 (Some(same), _) => same.floor,

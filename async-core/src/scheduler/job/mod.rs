@@ -222,7 +222,8 @@ impl Record {
     pub(super) fn claimed(self: &Arc<Self>, tick: Tick, due: Nanos) -> Option<Launch> {
         let mut state = self.state.lock();
         let tick = tick.with_zone(state.setup.zone_at(tick.scheduled_at()));
-        let run = state.new_run(tick, due, true);
+        let mut run = state.new_run(tick, due, true);
+        run.is_one_shot = state.setup.is_one_shot();
         Launch::new(self, run, &mut state)
     }
 
