@@ -16,11 +16,11 @@ mod when;
 pub use inventory;
 
 pub use self::inject::Injected;
-pub use self::order::ordered;
+pub use self::order::Keyed;
 pub use self::place::stands_alone;
 pub use self::result::{Returned, UnderWay, probe_async, probe_blocking, retried};
 pub use self::send::{Crossing, call_async, call_blocking, retry_async, retry_blocking, sendable};
-pub use self::when::Judged;
+pub use self::when::{Judged, judge};
 pub use crate::events::{Delivery, Listener};
 pub use crate::inject::{Missing, Need, Values};
 pub use crate::registry::{Registration, TaskFn};

@@ -73,7 +73,7 @@ impl Runtime {
             return quote!(#private::always);
         };
         let private = relocate(self.private(), when.span());
-        quote_spanned!(generated_at(when.span())=> #private::Judged::of(&__probe).when(#when))
+        quote_spanned!(generated_at(when.span())=> #private::judge(#private::Judged::of(&__probe).when(#when)))
     }
 }
 

@@ -49,6 +49,13 @@ impl Pools {
                     continue;
                 }
             };
+            // A reload may take the table away, and cannot add the attribute's executor then.
+            if mode == Mode::Test && table.is_some() {
+                let own = config.task_options(&Settings::default(), function).ok();
+                if let Some(name) = own.and_then(|own| own.executor) {
+                    define(&mut defined, &name, &ExecutorConfig::new());
+                }
+            }
             let name = options.executor.take().unwrap_or_else(|| DEFAULT.into());
             if !defined.contains_key(&fold_name(&name)) {
                 match mode {

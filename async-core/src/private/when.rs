@@ -6,7 +6,6 @@ use std::marker::PhantomData;
 use std::ops::Deref;
 
 use crate::Retry;
-use crate::task::always;
 use crate::task::verdict::Probe;
 
 /// For an `R` that is no `Result`, method lookup falls through to `NoError`.
@@ -24,27 +23,35 @@ impl<R> Judged<R> {
     }
 }
 
+/// A `when`, and the way to ask it. With no bound here, a wrong signature gives only one error.
+type Asked<F, R> = (F, fn(&F, &R) -> Retry);
+
 impl<T, E> Judged<Result<T, E>> {
-    /// The judge that asks `when`.
-    pub fn when<F, D>(&self, when: F) -> impl Fn(&Result<T, E>) -> Retry + use<T, E, F, D>
+    /// Checks the signature of `when`.
+    pub fn when<F, D>(&self, when: F) -> Asked<F, Result<T, E>>
     where
         F: Fn(&E) -> D, // `when` borrows the function's error: write `fn(&E) -> bool`
         D: Decision,
     {
-        move |result| {
+        (when, |when, result| {
             result
                 .as_ref()
                 .err()
                 .map_or(Retry::Backoff, |error| when(error).into_retry())
-        }
+        })
     }
 }
 
 impl<R> NoError<R> {
-    /// The judge that has nothing to ask.
-    pub fn when<F>(&self, _when: F) -> fn(&R) -> Retry {
-        always
+    /// Has nothing to ask.
+    pub fn when<F>(&self, _when: F) -> Asked<(), R> {
+        ((), |(), _| Retry::Backoff)
     }
+}
+
+/// The judge that the runtime calls.
+pub fn judge<F, R>((when, ask): Asked<F, R>) -> impl Fn(&R) -> Retry {
+    move |result| ask(&when, result)
 }
 
 impl<R> Deref for Judged<R> {

@@ -166,8 +166,10 @@ impl Input {
             return None;
         };
         let is_at_hand = matches!(&**pattern, Pat::Ident(it) if it.subpat.is_none() && !it.ident.to_string().starts_with('_'));
-        let pattern = Bindings::of(pattern).0;
-        (!is_at_hand).then(|| quote!(#(#cfgs)* #[allow(unused_variables, clippy::shadow_same)] let #pattern = &#variable;))
+        let (pattern, mut names) = Bindings::of(pattern);
+        names.retain(|name| !name.to_string().starts_with('_'));
+        let uses = names.iter().map(|name| quote!(#(#cfgs)* let _ = &#name;));
+        (!is_at_hand).then(|| quote!(#(#cfgs)* let #pattern = &#variable; #(#uses)*))
     }
 
     /// Keeps `unused_variables` off the names that only an option reads.
@@ -188,10 +190,15 @@ impl Input {
         let alias = rename_self::alias(variable.span());
 
         if let Some(ty) = self.injected() {
-            let (value, private) = (ty.span(), relocate(runtime.private(), ty.span()));
-            transfer.in_task.extend(quote_spanned!(generated_at(value)=>
-                #(#cfgs)* let #variable = <#ty as #private::Injected>::get();
-            ));
+            let private = relocate(runtime.private(), ty.span());
+            let value = match types::peel(ty) {
+                // That has been reported.
+                Type::Reference(_) => quote!(::core::option::Option::<#ty>::None.unwrap()),
+                _ => quote_spanned!(generated_at(ty.span())=> <#ty as #private::Injected>::get()),
+            };
+            transfer
+                .in_task
+                .extend(quote!(#(#cfgs)* let #variable = #value;));
         }
         let mut held = variable;
         transfer.in_task.extend(match &self.kind {

@@ -64,7 +64,7 @@ pub(super) fn expand(key: &Expr, inputs: &[Input], runtime: &Runtime) -> TokenSt
         .filter(|input| reads_input(key, input))
         .filter_map(Input::lend);
     let (private, owned) = (relocate(runtime.private(), key.span()), owned(key));
-    quote_spanned!(generated_at(key.span())=> { #(#lent)* #private::ordered(#owned) })
+    quote_spanned!(generated_at(key.span())=> { use ::std::borrow::ToOwned as _; #(#lent)* #private::Keyed(#owned).ordered() })
 }
 
 /// As a method, so that a `&str`, a `&String` and a `String` all give one key.

@@ -125,11 +125,16 @@ fn bind(job: &Job<'_>, callee: &TokenStream) -> TokenStream {
     let verdict = runtime.verdict(&quote!(__probe));
     let when = registration::outside(runtime.when(job.when.as_ref()), job.block);
     let returned = relocate(quote!(#private::Returned), sig.ident.span());
+    let retried = job.when.as_ref().map(|when| {
+        let private = relocate(&private, when.span());
+        quote_spanned!(generated_at(when.span())=> #private::retried(&__probe);)
+    });
     // The verdict goes first: after an earlier error it settles the type, which keeps the check quiet.
     let judge = quote_spanned! {span=>
         let __probe = __shape.probe();
         let __verdict = #verdict;
         #returned::of(&__probe).check();
+        #retried
     };
     let returns_future = matches!(&sig.output, ReturnType::Type(_, output) if is_future(output));
     let own_body = if sig.asyncness.is_some() || returns_future {

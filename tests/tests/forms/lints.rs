@@ -29,7 +29,7 @@
 use std::fmt::Debug;
 use std::sync::Arc;
 
-use async_core::{Tick, async_task, scheduled};
+use async_core::{Inject, Tick, async_task, component, listener, scheduled};
 use tokio::task::yield_now;
 
 /// A function of one expression, on one line.
@@ -102,4 +102,34 @@ fn linted_tasks_run() {
         format!("{:?}", Arc::new(Service(1)).shared().wait().unwrap()),
         "1"
     );
+}
+
+/// Has a pattern and an argument that only its key reads, a `when`, and injected values.
+///
+/// # Errors
+/// Never.
+#[async_task(ordered_by = (account, region), retry(multiplier = 1.5, when = |code| *code > 0))]
+pub async fn post(
+    (account, cents): (String, u8),
+    region: u8,
+    #[inject] rate: Inject<u8>,
+    #[inject] _unused: Inject<u16>,
+) -> Result<u8, u8> {
+    yield_now().await;
+    Ok(cents * **rate)
+}
+
+/// A listener.
+#[listener]
+pub async fn heard(_event: u8, _rate: Inject<u8>) {
+    yield_now().await;
+}
+
+#[component]
+impl Service {
+    /// A method that listens.
+    #[listener(ordered_by = self.0)]
+    pub fn hears(&self, event: u8) -> u8 {
+        self.0 + event
+    }
 }

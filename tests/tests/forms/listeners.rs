@@ -264,3 +264,40 @@ fn an_event_can_be_delayed_and_keyed() {
     first.wait().unwrap();
     assert_eq!(logged(&app), ["mail 1", "plain 1"]);
 }
+
+#[test]
+fn a_listener_that_waits_for_its_own_key_gets_an_error_rather_than_a_hang() {
+    #[derive(Clone)]
+    struct Again(u32, bool);
+
+    #[listener(ordered_by = event.0)]
+    async fn again(event: Again) {
+        if event.1 {
+            publish(Again(event.0, false)).await.unwrap();
+        }
+    }
+
+    let (_app, reports) = start(&["again"]);
+    publish(Again(1, true))
+        .wait_timeout(PATIENCE)
+        .unwrap()
+        .unwrap();
+    assert_eq!(reports.kinds(), [FailureKind::Rejected]);
+}
+
+#[test]
+fn every_call_has_one_outcome_when_cancels_race_with_the_listeners() {
+    let (app, reports) = start(&["plain", "failing"]);
+    for n in 0..2000 {
+        let all = publish(Placed(n));
+        match n % 3 {
+            0 => all.cancel(),
+            1 => all.wait().unwrap(),
+            _ => drop(all),
+        }
+    }
+    app.idle_blocking();
+    let stats = app.executor("default").stats();
+    assert_eq!(stats.succeeded + stats.failed + stats.cancelled, 4000);
+    assert_eq!(reports.all().len() as u64, stats.failed);
+}

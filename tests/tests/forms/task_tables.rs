@@ -11,7 +11,7 @@ use tests::Reports;
 
 use crate::executor;
 
-#[async_task(executor = "mail", retry(attempts = 2, backoff = 0, when = |(n, _)| *n < 4))]
+#[async_task(executor = "invoices", retry(attempts = 2, backoff = 0, when = |(n, _)| *n < 4))]
 fn send_invoice() -> Result<(), (u32, String)> {
     Err((attempt(), executor()))
 }
@@ -160,7 +160,7 @@ fn a_reload_applies_it_and_lists_the_changes() {
     let write = |more: &str| fs::write(&path, format!("[executors.bulk]\n{more}")).unwrap();
     write("");
     let app = App::builder().config_file(&path).start_test().unwrap();
-    assert_eq!(send_invoice().wait().unwrap(), Err((2, "mail".into())));
+    assert_eq!(send_invoice().wait().unwrap(), Err((2, "invoices".into())));
 
     write(
         "rate_limit = '900/s'\nqueue_timeout = '1m'\n[tasks.send_invoice]\nexecutor = 'bulk'\ntimeout = '1m'\nretry = { backoff = 0 }",
@@ -170,7 +170,7 @@ fn a_reload_applies_it_and_lists_the_changes() {
         [
             "executor `bulk`: rate_limit none -> 900/s",
             "executor `bulk`: queue_timeout none -> 1m",
-            "task `send_invoice`: executor mail -> bulk",
+            "task `send_invoice`: executor invoices -> bulk",
             "task `send_invoice`: timeout none -> 1m",
             "task `send_invoice`: retry (attempts = 2, backoff = 0s) -> (attempts = 3, backoff = 0s)",
         ]
@@ -187,5 +187,5 @@ fn a_reload_applies_it_and_lists_the_changes() {
 
     write("");
     app.reload().unwrap();
-    assert_eq!(send_invoice().wait().unwrap(), Err((2, "mail".into())));
+    assert_eq!(send_invoice().wait().unwrap(), Err((2, "invoices".into())));
 }

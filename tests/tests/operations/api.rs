@@ -6,7 +6,7 @@ use axum::Router;
 use serde_json::{Value, json};
 use tests::{Gate, eventually};
 
-use crate::rig::{Server, TOKEN};
+use crate::rig::{Server, TOKEN, with_waiting_calls};
 
 #[test]
 fn executors_show_their_load_and_can_be_resized() {
@@ -142,4 +142,25 @@ fn it_answers_under_a_prefix_with_a_parameter_and_after_the_shutdown() {
     }
     let run = server.post("api/jobs/run", json!({"name": "sweep"}));
     assert_eq!(run.status, 404);
+}
+
+#[test]
+fn pending_calls_retries_duplicates_and_progress_are_shown() {
+    let app = with_waiting_calls();
+    let job = app.schedule("export", Trigger::never(), || async_core::progress(3, 4));
+    job.unwrap().run_now().wait().unwrap().unwrap();
+    let server = Server::of(&app);
+    let shown = server.get("api/executors").json()["executors"][0].take();
+    assert_eq!(
+        [
+            &shown["pending"],
+            &shown["retries"],
+            &shown["outcomes"]["duplicate"]
+        ],
+        [1, 2, 3]
+    );
+    assert_eq!(
+        server.get("api/jobs").json()["jobs"][0]["progress"],
+        json!([3, 4])
+    );
 }

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use async_core::{App, TestApp, Trigger};
 
-use crate::rig::{Folder, Server};
+use crate::rig::{Folder, Server, with_waiting_calls};
 
 const CALLS: &str = r#"async_core_executor_calls_total{executor="default",outcome="succeeded"}"#;
 const RUNS: &str = r#"async_core_job_runs_total{job_name="sweep"}"#;
@@ -89,4 +89,20 @@ fn promtool_accepts_the_route() {
     let checked = promtool.args(["check", "metrics"]).stdin(scraped).output();
     let checked = checked.expect("promtool is on the PATH");
     assert!(checked.status.success(), "{checked:?}");
+}
+
+#[test]
+fn pending_calls_retries_and_duplicates_have_a_series_each() {
+    let app = with_waiting_calls();
+    let text = Server::of(&app).get("metrics").text;
+    for (series, value) in [
+        (r#"pending_calls{executor="default"}"#, "1"),
+        (r#"retries_total{executor="default"}"#, "2"),
+        (
+            r#"calls_total{executor="default",outcome="duplicate"}"#,
+            "3",
+        ),
+    ] {
+        assert_has(&text, &format!("async_core_executor_{series}"), value);
+    }
 }

@@ -5,7 +5,7 @@ use async_core::{App, Trigger};
 use tests::Gate;
 
 use crate::browser::{Browser, ENTER};
-use crate::rig::{Server, TOKEN};
+use crate::rig::{Server, TOKEN, with_waiting_calls};
 
 const MARKUP: &str = "<img src=x onerror=alert(1)><b>down</b>";
 
@@ -93,4 +93,16 @@ fn a_reader_signs_in_and_finds_one_job_of_ten_thousand() {
     assert_eq!(browser.eval("document.activeElement.value"), "9876");
     let visible = "[...document.querySelectorAll('.control')].some((it) => it.checkVisibility())";
     assert_eq!(browser.eval(visible), false);
+}
+
+#[test]
+#[ignore = "needs Debian's chromium and chromium-driver"]
+fn a_card_shows_pending_calls_retries_and_duplicates() {
+    let app = with_waiting_calls();
+    let server = Server::of(&app);
+    let browser = Browser::open(&format!("{}/ops#token={TOKEN}", server.origin));
+    browser.sees(
+        &part("default", "calls"),
+        "1 pending · 2 retries · 3 duplicates",
+    );
 }

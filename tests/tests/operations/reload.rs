@@ -49,6 +49,20 @@ fn it_applies_and_lists_every_change() {
 }
 
 #[test]
+fn a_placeholder_moves_a_task_to_another_executor() {
+    let folder = Folder::with(SMALL);
+    let app = folder.start(&[]);
+    post().wait().unwrap();
+    folder.save(&format!("routes.post = 'spare'\n{SMALL}"));
+    assert_eq!(
+        app.reload().unwrap().changes(),
+        ["task `post`: executor mail -> spare"]
+    );
+    post().wait().unwrap();
+    assert_eq!(app.executor("spare").stats().succeeded, 1);
+}
+
+#[test]
 fn one_mistake_or_one_key_that_needs_a_restart_keeps_everything() {
     let folder = Folder::with(SMALL);
     let app = folder.start(&["sync"]);
@@ -70,7 +84,7 @@ fn one_mistake_or_one_key_that_needs_a_restart_keeps_everything() {
             "executors.extra.core_size = 1",
             "adding executor `extra` needs a restart",
         ),
-        ("routes.post = 'spare'", "to `spare` needs a restart"),
+        ("tasks.post.timeout = 0", "longer than zero"),
         ("reload.watch = true", "[reload] needs a restart"),
         (
             "cluster = { url = 'redis://127.0.0.1', namespace = 'a' }",

@@ -3,9 +3,10 @@
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
+use std::time::Duration;
 
 use async_core::dashboard::Dashboard;
-use async_core::{App, TestApp};
+use async_core::{App, Submit, TestApp, async_task};
 use axum::Router;
 use reqwest::{Client, RequestBuilder};
 use serde_json::Value;
@@ -128,4 +129,21 @@ impl Server {
         let request = self.http.client.post(self.url(route));
         self.http.send(request.bearer_auth(TOKEN).json(&body))
     }
+}
+
+/// An app whose executor `default` has had two retries and three duplicates, and has a pending call.
+pub(crate) fn with_waiting_calls() -> TestApp {
+    #[async_task(retry(attempts = 3, backoff = 0))]
+    fn fail() -> Result<(), u8> {
+        Err(0)
+    }
+
+    let app = App::builder().on_failure(|_| ()).start_test().unwrap();
+    fail().wait().unwrap().unwrap_err();
+    for _ in 0..4 {
+        Submit::after(Duration::from_secs(60))
+            .key("later")
+            .call(fail);
+    }
+    app
 }
