@@ -11,10 +11,9 @@ use slab::Slab;
 use super::queues::{Place, Queues};
 use super::series::{Series, Tools};
 use crate::scheduler::job::Due;
-use crate::scheduler::rules::{Cadence, Calendar, Schedule};
+use crate::scheduler::rules::{Calendar, Schedule};
 use crate::scheduler::spec::Change;
-use crate::scheduler::tick::Tick;
-use crate::time::{Nanos, Now, SECOND, duration, to_date};
+use crate::time::{Nanos, Now, SECOND, duration};
 
 /// A step back this long is a corrected clock, not a drift to sit out.
 const RE_ANCHOR: Nanos = 3 * 3600 * SECOND;
@@ -40,20 +39,20 @@ pub(super) struct Agenda<J> {
     tools: Tools,
     /// The furthest that the wall clock has been since it was last re-anchored.
     seen: Nanos,
-    /// Wall minus monotonic time, held steady so that a rate's ticks are exactly a period apart.
-    offset: Nanos,
 }
 
 impl<J> Agenda<J> {
     pub(super) fn new(now: Now, random: fastrand::Rng) -> Self {
-        let calendar = Calendar::default();
         Self {
             entries: Slab::new(),
             queues: Queues::default(),
             fired: Vec::new(),
-            tools: Tools { calendar, random },
+            tools: Tools {
+                calendar: Calendar::default(),
+                random,
+                offset: now.wall - now.mono,
+            },
             seen: now.wall,
-            offset: now.wall - now.mono,
         }
     }
 
@@ -166,12 +165,7 @@ impl<J> Agenda<J> {
         let entry = &self.entries[key];
         let mut fires = Vec::new();
         for series in entry.series.iter().filter(|_| !entry.paused) {
-            let offset = if series.schedule.follows_wall_clock() {
-                0
-            } else {
-                self.offset
-            };
-            fires.extend((series.upcoming(&mut self.tools).take(count)).map(|at| at + offset));
+            fires.extend(series.upcoming(&mut self.tools).take(count));
         }
         self.tools.calendar.forget();
         fires.sort_unstable();
@@ -184,22 +178,8 @@ impl<J> Agenda<J> {
         self.observe(now);
         let place @ (key, index) = self.queues.pop_due(now)?;
         let entry = &mut self.entries[key];
-        let series = &mut entry.series[index];
-        let firing = series.fire(now, &mut self.tools)?;
+        let due = entry.series[index].fire(now, &mut self.tools)?;
         self.fired.push(place);
-        let wall = if series.schedule.follows_wall_clock() {
-            firing.tick
-        } else {
-            now.wall.min(firing.tick + self.offset)
-        };
-        let tick = Tick::new(to_date(wall)).with_zone(series.schedule.zone);
-        let due = Due {
-            tick: firing.runs.then_some(tick.with_missed(firing.missed)),
-            at: now.mono - firing.late,
-            missed: firing.missed,
-            awaits_end: firing.runs && matches!(series.schedule.cadence, Cadence::Delay(_)),
-            is_one_shot: series.schedule.is_one_shot(),
-        };
         Some((&entry.job, due))
     }
 
@@ -221,22 +201,18 @@ impl<J> Agenda<J> {
 
     /// How long until something is due, if neither clock steps.
     pub(super) fn wait(&self, now: Now) -> Option<Nanos> {
-        self.queues.wait(now).map(|wait| wait.max(0))
+        self.queues.wait(now)
     }
 
     /// How long a real timer may sleep.
     pub(super) fn next_check(&self, now: Now) -> Option<Nanos> {
-        let wait = self.wait(now)?;
-        Some(if self.queues.watches_wall_clock() {
-            wait.min(WALL_CHECK)
-        } else {
-            wait
-        })
+        let limit = self.queues.watches_wall_clock().then_some(WALL_CHECK);
+        Some(self.wait(now)?.min(limit.unwrap_or(Nanos::MAX)))
     }
 
     fn observe(&mut self, now: Now) {
-        if (now.wall - now.mono - self.offset).abs() > READING_ERROR {
-            self.offset = now.wall - now.mono;
+        if (now.wall - now.mono - self.tools.offset).abs() > READING_ERROR {
+            self.tools.offset = now.wall - now.mono;
         }
         let back = self.seen - now.wall;
         if back < RE_ANCHOR {

@@ -8,17 +8,13 @@ use crate::time::{Nanos, Now};
 /// A job's key, and the index of one of its series.
 pub(super) type Place = (usize, usize);
 
+/// The monotonic clock's queue, and then the wall clock's.
 #[derive(Default)]
-pub(super) struct Queues {
-    wall: BTreeSet<(Nanos, Place)>,
-    mono: BTreeSet<(Nanos, Place)>,
-}
+pub(super) struct Queues([BTreeSet<(Nanos, Place)>; 2]);
 
 impl Queues {
     pub(super) fn insert(&mut self, place: Place, series: &Series) {
-        if let Some(due) = series.due() {
-            self.of(series).insert((due, place));
-        }
+        self.of(series).extend(series.due().map(|due| (due, place)));
     }
 
     pub(super) fn remove(&mut self, place: Place, series: &Series) {
@@ -27,45 +23,32 @@ impl Queues {
         }
     }
 
-    /// How long until something is due; not positive if something is.
+    /// How long until something is due.
     pub(super) fn wait(&self, now: Now) -> Option<Nanos> {
-        self.heads(now)
-            .into_iter()
-            .flatten()
-            .min()
-            .map(|head| head.0)
+        self.soonest(now).map(|(wait, ..)| wait.max(0))
     }
 
     /// Takes the series that has been due for longest.
     pub(super) fn pop_due(&mut self, now: Now) -> Option<Place> {
-        let heads @ [wall, _] = self.heads(now);
-        let head @ (wait, place) = heads.into_iter().flatten().min()?;
-        if wait > 0 {
-            return None;
-        }
-        let queue = if wall == Some(head) {
-            &mut self.wall
-        } else {
-            &mut self.mono
-        };
-        queue.pop_first();
-        Some(place)
+        let (_, place, clock) = self.soonest(now).filter(|&(wait, ..)| wait <= 0)?;
+        self.0[clock].pop_first().and(Some(place))
     }
 
     pub(super) fn watches_wall_clock(&self) -> bool {
-        !self.wall.is_empty()
+        !self.0[1].is_empty()
     }
 
-    fn heads(&self, now: Now) -> [Option<(Nanos, Place)>; 2] {
-        [(&self.wall, now.wall), (&self.mono, now.mono)]
-            .map(|(queue, now)| queue.first().map(|&(due, place)| (due - now, place)))
+    fn soonest(&self, now: Now) -> Option<(Nanos, Place, usize)> {
+        let head = |(clock, now): (usize, Nanos)| {
+            (self.0[clock].first()).map(|&(due, place)| (due - now, place, clock))
+        };
+        [(0, now.mono), (1, now.wall)]
+            .into_iter()
+            .filter_map(head)
+            .min()
     }
 
     fn of(&mut self, series: &Series) -> &mut BTreeSet<(Nanos, Place)> {
-        if series.schedule.follows_wall_clock() {
-            &mut self.wall
-        } else {
-            &mut self.mono
-        }
+        &mut self.0[usize::from(series.schedule.follows_wall_clock())]
     }
 }

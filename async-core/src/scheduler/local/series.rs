@@ -4,13 +4,17 @@
 
 use std::iter;
 
+use crate::scheduler::job::Due;
 use crate::scheduler::rules::{Cadence, Calendar, Schedule, misfire};
-use crate::time::{Nanos, Now, nanos};
+use crate::scheduler::tick::Tick;
+use crate::time::{Nanos, Now, nanos, to_date};
 
 /// What a series needs to work out a tick.
 pub(super) struct Tools {
     pub(super) calendar: Calendar,
     pub(super) random: fastrand::Rng,
+    /// Wall minus monotonic time, held steady so that a rate's ticks are exactly a period apart.
+    pub(super) offset: Nanos,
 }
 
 #[derive(Clone, Copy)]
@@ -27,16 +31,6 @@ enum State {
     /// A fixed delay, until the run ends.
     Awaiting,
     Spent,
-}
-
-pub(super) struct Firing {
-    /// The latest tick that is due.
-    pub(super) tick: Nanos,
-    /// How long ago it fell due.
-    pub(super) late: Nanos,
-    /// The ticks that get no run of their own.
-    pub(super) missed: u64,
-    pub(super) runs: bool,
 }
 
 pub(super) struct Series {
@@ -104,7 +98,7 @@ impl Series {
     }
 
     /// Run or miss? `None` unless the series is armed.
-    pub(super) fn fire(&mut self, now: Now, tools: &mut Tools) -> Option<Firing> {
+    pub(super) fn fire(&mut self, now: Now, tools: &mut Tools) -> Option<Due> {
         let State::Armed { tick: first, due } = self.state else {
             return None;
         };
@@ -117,11 +111,15 @@ impl Series {
             Cadence::Delay(_) if runs => State::Awaiting,
             _ => State::Fired { tick },
         };
-        Some(Firing {
-            tick,
-            late,
-            missed: overtaken + u64::from(!runs),
-            runs,
+        let missed = overtaken + u64::from(!runs);
+        let wall = to_date(now.wall.min(tick + self.offset(tools)));
+        let tick = Tick::new(wall).with_zone(self.schedule.zone);
+        Some(Due {
+            tick: runs.then_some(tick.with_missed(missed)),
+            at: now.mono - late,
+            missed,
+            awaits_end: matches!(self.state, State::Awaiting),
+            is_one_shot: self.schedule.is_one_shot(),
         })
     }
 
@@ -163,16 +161,23 @@ impl Series {
         self.arm(next, now, tools);
     }
 
-    /// The coming fires that are known, on this series' clock. Only the first has its jitter.
+    /// The coming fires that are known, on the wall clock. Only the first has its jitter.
     pub(super) fn upcoming(&self, tools: &mut Tools) -> impl Iterator<Item = Nanos> {
         let mut last = match self.state {
             State::Armed { tick, .. } | State::Fired { tick } => Some(tick),
             State::Awaiting | State::Spent => None,
         };
-        self.due().into_iter().chain(iter::from_fn(move || {
+        let offset = self.offset(tools);
+        let later = iter::from_fn(move || {
             last = self.tick_after(last?, tools);
             last
-        }))
+        });
+        (self.due().into_iter().chain(later)).map(move |at| at + offset)
+    }
+
+    /// From this series' clock to the wall clock.
+    fn offset(&self, tools: &Tools) -> Nanos {
+        Nanos::from(!self.schedule.follows_wall_clock()) * tools.offset
     }
 
     fn read(&self, now: Now) -> Nanos {
