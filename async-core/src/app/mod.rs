@@ -74,7 +74,7 @@ impl Core {
     /// Stops the schedules. Calls are still accepted.
     fn begin_stopping(&self) {
         self.reloader.stop();
-        self.scheduler.stop();
+        self.scheduler.table.stop();
         self.executors.advance(Stage::Stopping);
         self.signals.announce_stopping();
     }
@@ -93,7 +93,7 @@ struct Jobs(Scheduler);
 
 impl Drop for Jobs {
     fn drop(&mut self) {
-        self.0.close();
+        self.0.table.close();
     }
 }
 

@@ -154,7 +154,7 @@ impl AppBuilder {
         let watch = is_watched
             .then(|| Watch::new(app.core.reloader.clone()))
             .transpose()?;
-        let started = app.core.scheduler.start(plan);
+        let started = app.core.scheduler.table.start(plan);
         started.map_err(|error| Problem::new(None, error.to_string()))?;
         if let Some(watch) = watch {
             watch.begin();

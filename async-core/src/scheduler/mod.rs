@@ -55,22 +55,20 @@ pub use self::spec::Trigger;
 pub use self::status::JobStatus;
 use self::table::Table;
 pub use self::tick::Tick;
-use crate::config::{Config, Problems, Settings};
 use crate::executor::Executors;
 use crate::time::{Now, from_date, to_date};
 
 /// An app's jobs, for code that cannot borrow the [`App`](crate::App), such as a request handler.
 #[derive(Clone)]
-pub struct Scheduler(Arc<Table>);
+pub struct Scheduler {
+    pub(crate) table: Arc<Table>,
+}
 
 impl Scheduler {
     /// Has no job until it is started.
     pub(crate) fn new(plan: &Plan, executors: Arc<Executors>) -> Self {
-        Self(Table::new(plan, executors))
-    }
-
-    pub(crate) fn start(&self, plan: Plan) -> Result<(), ScheduleError> {
-        self.0.start(plan)
+        let table = Table::new(plan, executors);
+        Self { table }
     }
 
     /// As [`App::schedule`](crate::App::schedule).
@@ -85,10 +83,8 @@ impl Scheduler {
         job: impl JobFn<Shape>,
     ) -> Result<Job, ScheduleError> {
         let name = name.as_ref();
-        let record = self
-            .0
-            .add(name, trigger.into_spec(name)?, job.into_body())?;
-        Ok(self.handle(record))
+        let spec = trigger.into_spec(name)?;
+        Ok(self.handle(self.table.add(name, spec, job.into_body())?))
     }
 
     /// As [`App::job`](crate::App::job).
@@ -102,7 +98,7 @@ impl Scheduler {
             return job;
         }
         let jobs = self.jobs();
-        let help = if self.0.known.iter().any(|known| known == name) {
+        let help = if self.table.known.iter().any(|known| known == name) {
             "it was removed, or this is a test app whose `only_jobs` leaves it out".to_owned()
         } else {
             let meant = plan::did_you_mean(name, jobs.iter().map(Job::name));
@@ -113,59 +109,46 @@ impl Scheduler {
 
     /// The job called `name`, if there is one.
     pub fn try_job(&self, name: &str) -> Option<Job> {
-        self.0.get(name).map(|record| self.handle(record))
+        self.table.get(name).map(|record| self.handle(record))
     }
 
     /// Every job, disabled ones too, in the order of their names.
     pub fn jobs(&self) -> Vec<Job> {
-        let mut jobs = Vec::from_iter(self.0.all().into_iter().map(|record| self.handle(record)));
+        let mut jobs = Vec::from_iter(
+            self.table
+                .all()
+                .into_iter()
+                .map(|record| self.handle(record)),
+        );
         jobs.sort_unstable_by(|a, b| a.name().cmp(b.name()));
         jobs
     }
 
     /// The time on the clock that the jobs follow, which is virtual in a test app.
     pub fn now(&self) -> DateTime<Utc> {
-        to_date(self.0.context.clock().now().wall)
+        to_date(self.table.context.clock().now().wall)
     }
 
     pub(crate) async fn advance(&self, span: Duration) {
-        advance::advance(&self.0, span).await;
+        advance::advance(&self.table, span).await;
     }
 
     /// Steps the virtual wall clock, and leaves the monotonic one where it is.
     pub(crate) fn set_wall_clock(&self, to: DateTime<Utc>) {
         let wall = from_date(to);
-        self.0.context.clock().set(|now| Now { wall, ..now });
-    }
-
-    /// Changes the jobs only if `problems` is empty after checking them. Gives the names of those
-    /// that changed.
-    pub(crate) fn reload(
-        &self,
-        config: &Config,
-        settings: &Settings,
-        problems: &mut Problems,
-    ) -> Vec<String> {
-        self.0.reload(config, settings, problems)
-    }
-
-    /// No tick is launched once this returns. It waits for no run.
-    pub(crate) fn stop(&self) {
-        self.0.stop();
+        self.table.context.clock().set(|now| Now { wall, ..now });
     }
 
     /// The last step of a drain. Blocks briefly, until the store has taken the leases back.
     pub(crate) fn leave_cluster(&self) {
-        self.0.cluster.iter().for_each(|cluster| cluster.close());
-    }
-
-    /// After the drain: drops every job's closure and managed values.
-    pub(crate) fn close(&self) {
-        self.0.close();
+        self.table
+            .cluster
+            .iter()
+            .for_each(|cluster| cluster.close());
     }
 
     fn handle(&self, record: Arc<Record>) -> Job {
-        let table = Arc::clone(&self.0);
+        let table = Arc::clone(&self.table);
         Job { record, table }
     }
 }

@@ -21,7 +21,8 @@ fn start(config: &str) -> TestApp {
 fn reload(app: &TestApp, text: &str) -> Result<Vec<String>, crate::StartError> {
     let (config, mut problems) = (text.parse::<Config>()?, Problems::default());
     let settings = config.settings(&mut problems);
-    let changed = app.scheduler().reload(&config, &settings, &mut problems);
+    let table = app.scheduler().table;
+    let changed = table.reload(&config, &settings, &mut problems);
     problems.into_result().map(|()| changed)
 }
 

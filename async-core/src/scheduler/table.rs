@@ -10,7 +10,7 @@ use super::check::{Function, Offer, faults, no_executor};
 use super::cluster::{Cluster, fault_in_name};
 use super::error::{ScheduleError, ScheduleErrorKind as Kind};
 use super::job::{Body, Context, Launch, Owner, Record, RunId, Withdrawn};
-use super::local::Local;
+use super::local::{Agenda, Local};
 use super::plan::{Checker, Plan};
 use super::spec::{Change, Setup, Spec};
 use super::status::JobStatus;
@@ -23,7 +23,7 @@ use crate::unwind::contain;
 /// How many finished one-shots stay, of those that were added at run time.
 const FINISHED_KEPT: usize = 1000;
 
-pub(super) struct Table {
+pub(crate) struct Table {
     pub(super) context: Arc<Context>,
     pub(super) local: Arc<Local>,
     /// `None` without a `[cluster]` table.
@@ -96,7 +96,7 @@ impl Table {
     }
 
     /// Schedules the planned jobs, and logs each. Nothing fires until every job is there.
-    pub(super) fn start(&self, plan: Plan) -> Result<(), ScheduleError> {
+    pub(crate) fn start(&self, plan: Plan) -> Result<(), ScheduleError> {
         let mut jobs = self.jobs.lock();
         jobs.defaults = plan.defaults;
         let mut statuses = Vec::new();
@@ -161,10 +161,10 @@ impl Table {
     pub(super) fn pause(&self, record: &Record) -> Option<Withdrawn> {
         let mut jobs = self.jobs.lock();
         jobs.entry(record)?;
-        self.local.pause(record);
+        self.local.edit(record, |agenda, key, _| agenda.pause(key));
         let withdrawn = record.pause();
         if withdrawn.had_one_shot {
-            self.local.give_back(record);
+            self.local.edit(record, Agenda::give_back);
         }
         (self.cluster.iter()).for_each(|cluster| cluster.set_paused(record, true));
         Some(withdrawn)
@@ -174,7 +174,7 @@ impl Table {
         let mut jobs = self.jobs.lock();
         if jobs.entry(record).is_some() {
             record.resume();
-            self.local.resume(record);
+            self.local.edit(record, Agenda::resume);
             (self.cluster.iter()).for_each(|cluster| cluster.set_paused(record, false));
         }
     }
@@ -213,7 +213,7 @@ impl Table {
 
     /// Checks the jobs as a start would, and changes them only if `problems` is then empty, the
     /// caller's own included. Gives the names of the jobs that changed.
-    pub(super) fn reload(
+    pub(crate) fn reload(
         &self,
         config: &Config,
         settings: &Settings,
@@ -266,7 +266,7 @@ impl Table {
     }
 
     /// No tick is launched once this returns. It waits for no run.
-    pub(super) fn stop(&self) {
+    pub(crate) fn stop(&self) {
         // A second caller waits for the first, so that no drain ends before the reports are made.
         self.stopping.call_once(|| self.stop_once());
     }
@@ -281,7 +281,7 @@ impl Table {
     }
 
     /// After the drain: drops every job's closure and managed values.
-    pub(super) fn close(&self) {
+    pub(crate) fn close(&self) {
         self.stop();
         for record in self.all() {
             if let Some(withdrawn) = self.remove(&record) {
@@ -373,7 +373,11 @@ impl Table {
             Some(cluster) => cluster.withdraw(record),
             None => {}
         }
-        self.local.replace(record, setup.local_schedules(), change);
+        self.local.edit(record, |agenda, key, now| {
+            // Asked under the agenda's lock, so that the end of the run cannot slip in between.
+            let running = record.holds_delay();
+            agenda.replace(key, setup.local_schedules(), change, running, now);
+        });
         withdrawn
     }
 
@@ -384,7 +388,7 @@ impl Table {
         if jobs.by_name.capacity() > 8 * jobs.by_name.len() {
             jobs.by_name.shrink_to(2 * jobs.by_name.len());
         }
-        self.local.remove(record);
+        self.local.edit(record, |agenda, key, _| agenda.remove(key));
         (self.cluster.iter()).for_each(|cluster| cluster.withdraw(record));
         let withdrawn = record.remove();
         if withdrawn.holds_name {
@@ -396,14 +400,20 @@ impl Table {
     fn status_of(&self, record: &Record, fires: usize) -> JobStatus {
         record.status(match self.cluster_of(record) {
             Some(cluster) => cluster.upcoming(record, fires),
-            None => self.local.upcoming(record, fires),
+            None => (self.local)
+                .edit(record, |agenda, key, now| agenda.upcoming(key, fires, now))
+                .unwrap_or_default(),
         })
     }
 
     fn has_one_shot_left(&self, record: &Record) -> bool {
         match self.cluster_of(record) {
             Some(cluster) => cluster.has_one_shot_left(record),
-            None => self.local.has_one_shot_left(record),
+            None => {
+                self.local
+                    .edit(record, |it, key, _| it.has_one_shot_left(key))
+                    == Some(true)
+            }
         }
     }
 
@@ -418,7 +428,7 @@ impl Table {
 
 impl Owner for Table {
     fn rest(&self, record: &Record) {
-        self.local.rest(record);
+        self.local.edit(record, Agenda::rest);
         if self.cluster_of(record).is_some() {
             // Under the lock, so that it cannot come in the middle of an `enrol`.
             let mut jobs = self.jobs.lock();

@@ -179,7 +179,7 @@ impl Shared {
             }
         }
         // The last check and the first change: nothing after it can fail.
-        let jobs = self.scheduler.reload(&config, &settings, problems);
+        let jobs = self.scheduler.table.reload(&config, &settings, problems);
         if !problems.is_empty() {
             return Some(reloaded);
         }

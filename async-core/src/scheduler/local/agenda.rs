@@ -31,7 +31,7 @@ struct Entry<J> {
 }
 
 /// Invariant: a series is in `queues` exactly when it is armed and its job is not paused.
-pub(super) struct Agenda<J> {
+pub(in crate::scheduler) struct Agenda<J> {
     entries: Slab<Entry<J>>,
     queues: Queues,
     /// Series that have fired since the last follow-up.
@@ -79,16 +79,16 @@ impl<J> Agenda<J> {
         key
     }
 
-    pub(super) fn remove(&mut self, key: usize) -> J {
+    pub(in crate::scheduler) fn remove(&mut self, key: usize) -> J {
         self.edit(key, |entry, _| entry.series.clear());
         self.entries.remove(key).job
     }
 
-    pub(super) fn pause(&mut self, key: usize) {
+    pub(in crate::scheduler) fn pause(&mut self, key: usize) {
         self.edit(key, |entry, _| entry.paused = true);
     }
 
-    pub(super) fn resume(&mut self, key: usize, now: Now) {
+    pub(in crate::scheduler) fn resume(&mut self, key: usize, now: Now) {
         self.observe(now);
         if mem::take(&mut self.entries[key].paused) {
             self.each_series(key, |series, tools| series.resume(now, tools));
@@ -97,7 +97,7 @@ impl<J> Agenda<J> {
 
     /// A schedule whose ticks are unchanged keeps its next one. If the job is `running`,
     /// a new fixed delay stands still until [`rest`](Self::rest).
-    pub(super) fn replace(
+    pub(in crate::scheduler) fn replace(
         &mut self,
         key: usize,
         schedules: &[Schedule],
@@ -140,12 +140,12 @@ impl<J> Agenda<J> {
     }
 
     /// The job's runs have ended: its fixed delays begin.
-    pub(super) fn rest(&mut self, key: usize, now: Now) {
+    pub(in crate::scheduler) fn rest(&mut self, key: usize, now: Now) {
         self.each_series(key, |series, tools| series.rest(now, tools));
     }
 
     /// Makes a one-shot due again, whose tick was handed out and did not run.
-    pub(super) fn give_back(&mut self, key: usize, now: Now) {
+    pub(in crate::scheduler) fn give_back(&mut self, key: usize, now: Now) {
         self.edit(key, |entry, tools| {
             if let Some(series) = entry.series.iter_mut().find(|it| it.is_spent_one_shot()) {
                 series.start(now, tools);
@@ -154,13 +154,18 @@ impl<J> Agenda<J> {
     }
 
     /// Whether the job has a one-shot that is yet to fire, paused or not.
-    pub(super) fn has_one_shot_left(&self, key: usize) -> bool {
+    pub(in crate::scheduler) fn has_one_shot_left(&self, key: usize) -> bool {
         let is_left = |series: &Series| series.schedule.is_one_shot() && series.due().is_some();
         self.entries[key].series.iter().any(is_left)
     }
 
     /// The job's next fires on the wall clock, in order.
-    pub(super) fn upcoming(&mut self, key: usize, count: usize, now: Now) -> Vec<Nanos> {
+    pub(in crate::scheduler) fn upcoming(
+        &mut self,
+        key: usize,
+        count: usize,
+        now: Now,
+    ) -> Vec<Nanos> {
         self.observe(now);
         let entry = &self.entries[key];
         let mut fires = Vec::new();

@@ -12,10 +12,9 @@ use std::task::Wake;
 
 use crossbeam_utils::CachePadded;
 
-use self::agenda::Agenda;
+pub(super) use self::agenda::Agenda;
 use super::job::{Declined, Due, Launch, Record};
 use super::rules::Schedule;
-use super::spec::Change;
 use crate::sync::Mutex;
 use crate::time::{Alarm, Nanos, Now, Timer, duration};
 
@@ -92,52 +91,13 @@ impl Local {
         record
     }
 
-    pub(super) fn remove(self: &Arc<Self>, record: &Record) {
-        self.edit(record, |agenda, key, _| agenda.remove(key));
-    }
-
-    pub(super) fn replace(self: &Arc<Self>, record: &Record, new: &[Schedule], change: Change) {
-        // Asked under the lock, so that the end of the run cannot slip in between.
-        self.edit(record, |agenda, key, now| {
-            agenda.replace(key, new, change, record.holds_delay(), now);
-        });
-    }
-
-    pub(super) fn pause(self: &Arc<Self>, record: &Record) {
-        self.edit(record, |agenda, key, _| agenda.pause(key));
-    }
-
-    pub(super) fn resume(self: &Arc<Self>, record: &Record) {
-        self.edit(record, Agenda::resume);
-    }
-
-    /// Lets the job's fixed delays begin.
-    pub(super) fn rest(self: &Arc<Self>, record: &Record) {
-        self.edit(record, Agenda::rest);
-    }
-
-    /// Makes a one-shot due again, whose tick was handed out and did not run.
-    pub(super) fn give_back(self: &Arc<Self>, record: &Record) {
-        self.edit(record, Agenda::give_back);
-    }
-
-    pub(super) fn has_one_shot_left(self: &Arc<Self>, record: &Record) -> bool {
-        self.edit(record, |agenda, key, _| agenda.has_one_shot_left(key)) == Some(true)
-    }
-
-    /// The job's next fires on the wall clock, in order.
-    pub(super) fn upcoming(self: &Arc<Self>, record: &Record, count: usize) -> Vec<Nanos> {
-        let fires = self.edit(record, |agenda, key, now| agenda.upcoming(key, count, now));
-        fires.unwrap_or_default()
-    }
-
     /// Hands a tick to its job. The caller launches what this gives.
     pub(super) fn fire(self: &Arc<Self>, record: &Arc<Record>, due: Due) -> Option<Launch> {
         record.fire(due).unwrap_or_else(|Declined| {
             if due.awaits_end {
-                self.rest(record);
+                self.edit(record, Agenda::rest);
             } else if due.is_one_shot {
-                self.give_back(record);
+                self.edit(record, Agenda::give_back);
             }
             None
         })
@@ -158,8 +118,10 @@ impl Local {
         }
     }
 
+    /// Gives `change` the agenda, the job's key and the time, and then sets the alarm.
+    ///
     /// `None` if the job was removed. Its key may since have gone to another.
-    fn edit<T>(
+    pub(super) fn edit<T>(
         self: &Arc<Self>,
         record: &Record,
         change: impl FnOnce(&mut Agenda<Arc<Record>>, usize, Now) -> T,
