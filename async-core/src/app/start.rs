@@ -70,7 +70,7 @@ impl AppBuilder {
         let refusals = bindings::check_values(&values, mode == Mode::Test, &mut problems);
         let listeners = Listeners::check(only_listeners.as_ref(), &values, &mut problems);
         problems.extend(on_shutdown.iter().filter_map(|hook| hook.problem(&values)));
-        problems.into_result()?;
+        StartError::check(problems)?;
 
         let clock = match timing {
             Timing::Real => Clock::real(),

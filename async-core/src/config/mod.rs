@@ -110,7 +110,7 @@ impl Config {
     fn checked(source: &Source, environment: Environment) -> Result<Self, StartError> {
         let mut problems = Problems::default();
         let config = Self::merge(Snapshot::take(source, environment), &mut problems);
-        problems.into_result().map(|()| config)
+        StartError::check(problems).map(|()| config)
     }
 
     /// Merges the layers that can be read. Each of the others is a problem.

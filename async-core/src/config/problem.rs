@@ -107,31 +107,7 @@ impl fmt::Display for Problem {
 }
 
 /// Gathers problems, so that one failed start shows them all.
-#[derive(Debug, Default)]
-pub(crate) struct Problems(Vec<Problem>);
-
-impl Problems {
-    pub(crate) fn push(&mut self, problem: Problem) {
-        self.0.push(problem);
-    }
-
-    pub(crate) fn extend(&mut self, problems: impl IntoIterator<Item = Problem>) {
-        self.0.extend(problems);
-    }
-
-    pub(crate) fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    pub(crate) fn into_result(mut self) -> Result<(), StartError> {
-        if self.is_empty() {
-            return Ok(());
-        }
-        self.0.sort_by(|a, b| a.place.cmp(&b.place));
-        self.0.dedup();
-        Err(StartError { problems: self.0 })
-    }
-}
+pub(crate) type Problems = Vec<Problem>;
 
 /// Every reason why the app could not start, or why its configuration could not be read.
 ///
@@ -142,6 +118,13 @@ pub struct StartError {
 }
 
 impl StartError {
+    /// Fails if there are any `problems`.
+    pub(crate) fn check(mut problems: Problems) -> Result<(), Self> {
+        problems.sort_by(|a, b| a.place.cmp(&b.place));
+        problems.dedup();
+        problems.is_empty().then_some(()).ok_or(Self { problems })
+    }
+
     /// The problems, in the order of their files and lines. There is at least one.
     pub fn problems(&self) -> &[Problem] {
         &self.problems

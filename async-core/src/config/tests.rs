@@ -11,7 +11,7 @@ use super::*;
 fn settings(text: &str) -> Settings {
     let mut problems = Problems::default();
     let settings = text.parse::<Config>().unwrap().settings(&mut problems);
-    problems.into_result().unwrap();
+    StartError::check(problems).unwrap();
     settings
 }
 
@@ -25,7 +25,7 @@ fn every_key_of_the_schema_is_read() {
                 .parse::<Config>()
                 .unwrap()
                 .settings(&mut problems);
-            let error = problems.into_result().unwrap_err().to_string();
+            let error = StartError::check(problems).unwrap_err().to_string();
             assert!(
                 error.contains(&format!(".{key}`")),
                 "{header} {key}: {error}"
@@ -119,9 +119,7 @@ fn a_second_reading_sees_changes_and_refuses_a_file_that_is_gone_or_empty() {
     let reread = || {
         let mut problems = Problems::default();
         let config = config.merge_later(config.snapshot().retake(), &mut problems);
-        problems
-            .into_result()
-            .map(|()| config.get::<u16>("port").unwrap())
+        StartError::check(problems).map(|()| config.get::<u16>("port").unwrap())
     };
 
     fs::write(&path, "port = 2").unwrap();

@@ -23,7 +23,7 @@ fn reload(app: &TestApp, text: &str) -> Result<Vec<String>, crate::StartError> {
     let settings = config.settings(&mut problems);
     let table = app.scheduler().table;
     let changed = table.reload(&config, &settings, &mut problems);
-    problems.into_result().map(|()| changed)
+    crate::StartError::check(problems).map(|()| changed)
 }
 
 #[test]

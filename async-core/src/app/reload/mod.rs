@@ -115,7 +115,7 @@ impl Reloader {
             let problem = Problem::new(None, "the app is stopping");
             return Err(ReloadError(problem.into()));
         };
-        let result = problems.into_result().map(|()| reloaded);
+        let result = crate::StartError::check(problems).map(|()| reloaded);
         let result = result.map_err(ReloadError);
         match &result {
             Ok(reloaded) if reloaded.is_empty() => {}
