@@ -240,6 +240,16 @@ fn run_now_does_not_shorten_the_initial_delay() {
 }
 
 #[test]
+fn dropping_the_initial_delay_makes_up_none_of_its_ticks() {
+    for trigger in [Trigger::cron("@hourly"), Trigger::fixed_rate(HOUR)] {
+        let rig = Rig::new(trigger.clone().initial_delay(3 * HOUR));
+        assert_eq!(rig.advance(120), "");
+        rig.job.reschedule(trigger).unwrap();
+        assert_eq!(rig.advance(60), "03:00");
+    }
+}
+
+#[test]
 fn an_unchanged_reschedule_keeps_the_next_tick() {
     for (trigger, expected) in [
         (Trigger::fixed_rate(HOUR), "01:00"),

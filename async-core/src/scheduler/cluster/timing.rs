@@ -57,7 +57,8 @@ impl Timing {
                 Cadence::Delay(gap) => format!("delay {}ns", gap.as_nanos()),
                 Cadence::Once => ONCE.into(),
             };
-            let floor = match (old.iter().find(|it| it.key == key), &schedule.cadence) {
+            let same = old.iter().find(|it| schedule.has_ticks_of(&it.schedule));
+            let floor = match (same, &schedule.cadence) {
                 (Some(same), _) => same.floor,
                 _ if is_first => 0,
                 // The change itself causes no run.
