@@ -140,6 +140,7 @@ fn bind(job: &Job<'_>, callee: &TokenStream) -> TokenStream {
     let own_body = if sig.asyncness.is_some() || returns_future {
         let sendable = relocate(quote!(#private::sendable), sig.ident.span());
         quote_spanned! {span=>
+            #[allow(clippy::async_yields_async)]
             let __call = move |__tick| { #supply #sendable(async move { #crossing(#call.await).returned() }) };
             let __shape = (&#jobs::awaited_from(&__call)).shape();
             #judge

@@ -38,7 +38,7 @@ fn round(seed: u64) {
         Reports::default(),
     );
     let app = App::builder()
-        .config_str(&format!(
+        .config_str(format!(
             "[executors.scheduler]\ncore_size = {}\nqueue_capacity = 2\nwait_for_tasks_on_shutdown = {}",
             rng.usize(1..=4),
             rng.bool()
