@@ -7,6 +7,7 @@ mod cron;
 mod dashboard;
 mod latency;
 mod memory;
+mod pending;
 mod schedules;
 mod tcp;
 mod throughput;
@@ -23,6 +24,7 @@ pub(crate) fn all() -> Vec<Group> {
         tcp::group(),
         work::group(),
         memory::group(),
+        pending::group(),
         schedules::group(),
         cluster::group(),
         web::group(),
