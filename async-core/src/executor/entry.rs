@@ -3,6 +3,8 @@
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
+use tracing::Span;
+
 use super::scope::{self, Route};
 use crate::registry::TaskFn;
 use crate::sync::thread_local;
@@ -129,8 +131,12 @@ fn make<B: Body<R>, R: Send + 'static, V: Verdict<R>, K: MaybeOrdered>(
     body: B,
     key: K,
 ) -> TaskHandle<R> {
+    let is_held = prepared.header.status().is_held();
     let cell = task::Cell::<B, R, V, K>::new(prepared.header, body, key);
-    send(cell.clone(), &prepared.host, prepared.refusal);
+    match prepared.refusal {
+        None if !is_held => prepared.host.submit(cell.clone()),
+        refusal => keep_back(cell.clone(), &prepared.host, refusal),
+    }
     TaskHandle::new(cell, prepared.host)
 }
 
@@ -155,19 +161,28 @@ fn prepare(
     args: Args,
 ) -> Prepared {
     let holding = HOLDING.try_with(Cell::get).unwrap_or_default();
-    let mut refusal = overrides.as_ref().and_then(|it| it.refusal.clone());
-    let mut context = None;
-    if holding != Some(Capture::Nothing) {
-        match host.decoration() {
-            Ok(decoration) => context = Context::capture(decoration),
-            Err(error) => refusal = Some(error),
-        }
-    }
     let status = match holding {
         None => Status::new(kind).to(State::Queued, host.stamp()),
         Some(_) => Status::new(kind).held(),
     };
-    let header = Header::new(function, status, args, context, overrides);
+    let (mut header, mut refusal) = (Header::new(function, status), None);
+    let (decoration, span) = match holding {
+        Some(Capture::Nothing) => (Ok(None), Span::none()),
+        _ => (host.decoration(), Span::current()),
+    };
+    if !(matches!(decoration, Ok(None)) && span.is_none() && args.is_none() && overrides.is_none())
+    {
+        refusal = decoration
+            .as_ref()
+            .err()
+            .or(overrides.as_ref().and_then(|it| it.refusal.as_ref()))
+            .cloned();
+        header = header.with(
+            args,
+            Context::capture(span, decoration.unwrap_or_default()),
+            overrides,
+        );
+    }
     Prepared {
         header,
         host,
@@ -175,16 +190,16 @@ fn prepare(
     }
 }
 
-fn send(call: Arc<dyn Call>, host: &HostRef, refusal: Option<TaskError>) {
-    let is_held = call.header().status().is_held();
+/// For a call that is held, or refused as it is made.
+fn keep_back(call: Arc<dyn Call>, host: &HostRef, refusal: Option<TaskError>) {
+    if call.header().status().is_held() {
+        HELD.with(|held| {
+            held.borrow_mut()
+                .push((Arc::clone(&call), Arc::clone(host), refusal.is_some()))
+        });
+    }
     if let Some(error) = refusal {
         call.abort(&***host, error, |_| true);
-    } else if !is_held {
-        return host.submit(call);
-    }
-    if is_held {
-        let is_refused = call.header().state().is_resolved();
-        HELD.with(|held| held.borrow_mut().push((call, Arc::clone(host), is_refused)));
     }
 }
 
@@ -195,13 +210,7 @@ pub(super) fn refused<R: Send + 'static>(
     error: TaskError,
 ) -> TaskHandle<R> {
     let prepared = Prepared {
-        header: Header::new(
-            function,
-            Status::new(Kind::Blocking),
-            Args::none(),
-            None,
-            None,
-        ),
+        header: Header::new(function, Status::new(Kind::Blocking)),
         host: Arc::clone(host),
         refusal: Some(error),
     };

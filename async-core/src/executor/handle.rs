@@ -217,9 +217,9 @@ impl Executor {
             .set(workers.pool.settings.get().rate_limit);
         workers.wake_for_backlog();
         workers.reconsider.announce();
-        workers.woken.announce();
         workers.pool.room.announce();
         workers.saturated.announce();
+        workers.pool.settings.changed.announce();
         workers.threads.reconsider();
         Ok(())
     }

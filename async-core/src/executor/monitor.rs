@@ -66,10 +66,8 @@ async fn expire(gate: Arc<Gate>) {
     let (workers, pool) = (&gate.workers, gate.pool());
     let timeout = || pool.settings.get().queue_timeout;
     loop {
-        workers
-            .woken
-            .until(|| timeout().is_some() && !pool.is_idle())
-            .await;
+        pool.settings.changed.until(|| timeout().is_some()).await;
+        workers.woken.until(|| !pool.is_idle()).await;
         let (limit, mut next) = (timeout().unwrap_or_default(), Duration::ZERO);
         let mut expired = pool.queue.oldest_while(|call| {
             let stamp = call.header().status().data();
@@ -102,10 +100,8 @@ async fn resize(gate: Arc<Gate>) {
     let is_saturated = || pool.slots.taken() >= pool.limits().max;
     let is_elastic = || pool.settings.get().growth == Growth::Elastic;
     loop {
-        workers
-            .saturated
-            .until(|| is_saturated() && is_elastic())
-            .await;
+        pool.settings.changed.until(is_elastic).await;
+        workers.saturated.until(is_saturated).await;
         loop {
             sleep(RESIZE_EVERY).await;
             let has_backlog = is_saturated() && !pool.queue.is_empty();

@@ -9,7 +9,7 @@ use super::entry::{Capture, hold};
 use super::gate::{Gate, WhenFull};
 use crate::task::verdict::Verdict;
 use crate::task::{
-    self, Args, Async, Blocking, Body, Call, Context, Function, Header, Host, Observed, Observer,
+    self, Async, Blocking, Body, Call, Context, Function, Header, Host, Observed, Observer,
     Repeated, Retry, RetryPolicy, Run, State, Status, TaskError, TaskErrorKind, TaskHandle,
     take_held,
 };
@@ -45,7 +45,7 @@ impl NewCall {
 
     fn of<B: Body<R>, R: Send + 'static, V: Verdict<R>>(body: B) -> Self {
         let status = Status::new(B::KIND).detached();
-        let header = Header::new(&JOB, status, Args::none(), None, None);
+        let header = Header::new(&JOB, status);
         Self(task::Cell::<B, R, V>::new(header, body, ()))
     }
 

@@ -10,9 +10,9 @@ use tracing::span::Entered;
 use super::call::{Call, Expiry, Host};
 use super::context::Context;
 use super::error::{TaskError, TaskErrorKind};
-use super::header::Header;
+use super::header::{Header, Watches};
 use super::retry::Retry;
-use super::state::Status;
+use super::state::{State, Status};
 use crate::time::Alarm;
 use crate::unwind::{catch, contain};
 
@@ -33,15 +33,26 @@ pub(crate) struct Attempt<'a> {
     error: Option<TaskError>,
 }
 
+/// What follows a failed attempt.
+pub(super) enum Retried {
+    /// With no pause there is nothing to wait for, so the next has begun in the same slot.
+    Here,
+    /// The attempt has ended, and the call is pending.
+    Later,
+    /// The call has been aborted, or its app has stopped. The attempt is yet to be ended.
+    No,
+}
+
 impl<'a> Attempt<'a> {
-    pub(super) fn begin(
+    #[inline]
+    pub(super) fn new(
         call: &'a Arc<dyn Call>,
+        header: &'a Header,
         host: &'a dyn Host,
         status: Status,
         admitted: bool,
     ) -> Self {
-        let header = call.header();
-        let mut attempt = Self {
+        Self {
             host,
             call,
             header,
@@ -53,27 +64,43 @@ impl<'a> Attempt<'a> {
             watcher: None,
             started: (status.data() & 1 == 1).then(|| (status.data(), Instant::now())),
             error: None,
-        };
-        header.carried(|carried| {
-            attempt.context = carried.context.take();
-            attempt.deadline = carried.deadline.take().map(|alarm| *alarm);
-            attempt.watcher = carried.watcher.take();
-            attempt.earlier = carried.failed_attempts;
-        });
-        if let Some(run) = header.run() {
-            if attempt.earlier == 0 {
-                attempt.decorate_here();
+        }
+    }
+
+    #[inline]
+    pub(super) fn begin(&mut self) {
+        if !self.header.is_plain() {
+            self.take_over();
+            self.announce();
+        }
+    }
+
+    /// Takes what the caller, or the attempt before, has left.
+    fn take_over(&mut self) {
+        self.header.carried(|carried| {
+            self.context = carried.context.take();
+            if let Some(watches) = carried.watches.take() {
+                (self.deadline, self.watcher) = (watches.deadline, watches.attempt);
             }
-            attempt.earlier = attempt.earlier.saturating_add(run.first_attempt - 1);
+            self.earlier = carried.failed_attempts;
+        });
+        if let Some(run) = self.header.run() {
+            if self.earlier == 0 {
+                self.decorate_here();
+            }
+            self.earlier = self.earlier.saturating_add(run.first_attempt - 1);
         }
-        if attempt.earlier > 0 {
-            call.update(&|status| Some(status.to(status.state(), attempt.earlier.into())));
+    }
+
+    /// Numbers the attempt, starts its clocks and tells the observer.
+    fn announce(&mut self) {
+        if self.earlier > 0 {
+            (self.call).update(&|status| Some(status.to(status.state(), self.earlier.into())));
         }
-        attempt.set_deadlines();
-        if let Some(observed) = header.observed() {
-            observed.observer.started(attempt.number());
+        self.set_deadlines();
+        if let Some(observed) = self.header.observed() {
+            observed.observer.started(self.number());
         }
-        attempt
     }
 
     fn number(&self) -> u32 {
@@ -165,38 +192,55 @@ impl<'a> Attempt<'a> {
         self.error.as_ref().map(TaskError::cause)
     }
 
-    /// Ends the attempt with `error`, and has another made `after` this long. Gives `false`, and
-    /// leaves the attempt to be ended, if the call has been aborted or its app has stopped.
+    /// Notes that the attempt failed with `error`, and has the next made `after` this long.
     pub(super) fn retry(
         &mut self,
         after: Duration,
         error: String,
         suspend: &mut dyn FnMut(u64) -> bool,
-    ) -> bool {
+    ) -> Retried {
         self.header.carry(|carried| {
-            carried.context = self.context.take();
-            carried.deadline = self.deadline.take().map(Box::new);
             carried.failed_attempts += 1;
             carried.last_error = Some(error.into());
         });
-        let is_pending = self.host.retry(self.call, after, suspend);
-        if is_pending {
-            self.end();
-            self.header
-                .observed()
-                .inspect(|it| it.observer.backing_off(after));
-        } else {
-            self.header.carry(|carried| {
-                self.context = carried.context.take();
-                self.deadline = carried.deadline.take().map(|alarm| *alarm);
-            });
+        if after.is_zero()
+            && self.header.state() == State::Running
+            && self.host.retry_at_once(self.header)
+        {
+            (self.earlier, self.error) = (self.number(), None);
+            self.announce();
+            return Retried::Here;
         }
-        is_pending
+        self.header.carry(|carried| {
+            carried.context = self.context.take();
+            let watches = |deadline| {
+                Box::new(Watches {
+                    deadline: Some(deadline),
+                    attempt: None,
+                })
+            };
+            carried.watches = self.deadline.take().map(watches);
+        });
+        if !self.host.retry(self.call, after, suspend) {
+            let left = self
+                .header
+                .carried(|it| (it.context.take(), it.watches.take()));
+            self.context = left.and_then(|(context, _)| context);
+            return Retried::No;
+        }
+        self.end();
+        self.header
+            .observed()
+            .inspect(|it| it.observer.backing_off(after));
+        Retried::Later
     }
 
     /// Frees the call's place before its handle resolves, so that whoever waited finds room.
+    #[inline]
     pub(super) fn end(&mut self) {
-        (self.deadline, self.own_deadline) = (None, None);
+        if self.deadline.is_some() || self.own_deadline.is_some() {
+            (self.deadline, self.own_deadline) = (None, None);
+        }
         if let Some(decoration) = self.context.as_mut().and_then(|it| it.decoration.take()) {
             contain("a decorator", || drop(decoration));
         }

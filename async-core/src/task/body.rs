@@ -81,21 +81,30 @@ impl<C: Closure<R, Output = R>, R: Send + 'static> Body<R> for Blocking<C> {
         host: &'a dyn Host,
         on: RunOn<'a, '_>,
     ) {
-        let mut started = cell.start();
-        let Some((_, status)) = started else {
+        let Some((body, status)) = cell.start() else {
             return;
         };
-        let mut attempt = Attempt::begin(this, host, status, matches!(on, RunOn::Thread));
-        let (mut value, mut again) = (None, None);
-        attempt.step(&mut || {
-            if let Some((Self(closure), _)) = started.take() {
-                value = Some(closure.call(&mut again));
+        let mut attempt = Attempt::new(
+            this,
+            &cell.header,
+            host,
+            status,
+            matches!(on, RunOn::Thread),
+        );
+        attempt.begin();
+        let mut body = Some(body);
+        while body.is_some() {
+            let (mut value, mut again) = (None, None);
+            attempt.step(&mut || {
+                if let Some(Self(closure)) = body.take() {
+                    value = Some(closure.call(&mut again));
+                }
+            });
+            if body.is_some() {
+                drop_here(body);
             }
-        });
-        if started.is_some() {
-            drop_here(started);
+            body = cell.finish(&mut attempt, value, again.map(Self));
         }
-        cell.finish(&mut attempt, value, again.map(Self));
     }
 }
 
@@ -148,69 +157,66 @@ async fn drive<
     host: &'a dyn Host,
     make: impl Fn(C, &mut Option<C>) -> F,
 ) {
-    let mut started = cell.start();
-    let Some((_, status)) = started else {
+    let Some((body, status)) = cell.start() else {
         return;
     };
-    let mut finisher = Finisher {
+    let mut running = Running {
         cell,
-        attempt: Attempt::begin(this, host, status, true),
-        value: None,
-        again: None,
+        attempt: Attempt::new(this, &cell.header, host, status, true),
+        is_over: false,
     };
-    let mut future = pin!(None);
-    let mut interruptible = false;
-    poll_fn(|context| {
-        let Finisher {
-            attempt,
-            value,
-            again,
-            ..
-        } = &mut finisher;
-        let alive = !cell.header.status().is_cancelled()
-            && attempt.step(&mut || {
-                if let Some((Async(closure), _)) = started.take() {
-                    future.set(Some(make(closure, again)));
-                }
-                if let Some(future) = future.as_mut().as_pin_mut().filter(|_| value.is_none())
-                    && let Poll::Ready(returned) = future.poll(context)
-                {
-                    *value = Some(returned);
-                }
-            });
-        if !alive || value.is_some() {
-            return Poll::Ready(());
+    running.attempt.begin();
+    let mut body = Some(body);
+    while body.is_some() {
+        let (mut future, mut value, mut again) = (pin!(None), None, None);
+        let mut interruptible = false;
+        poll_fn(|context| {
+            let alive = !cell.header.status().is_cancelled()
+                && running.attempt.step(&mut || {
+                    if let Some(Async(closure)) = body.take() {
+                        future.set(Some(make(closure, &mut again)));
+                    }
+                    if let Some(future) = future.as_mut().as_pin_mut().filter(|_| value.is_none())
+                        && let Poll::Ready(returned) = future.poll(context)
+                    {
+                        value = Some(returned);
+                    }
+                });
+            // The worker's waker never changes, so once is enough.
+            let goes_on =
+                alive && value.is_none() && (interruptible || this.wake_on_abort(context.waker()));
+            interruptible = true;
+            if goes_on {
+                Poll::Pending
+            } else {
+                Poll::Ready(())
+            }
+        })
+        .await;
+        crate::unwind::contain("the `Drop` of a task's argument", || future.set(None));
+        // An attempt that was interrupted before its first poll has not used the body.
+        body = cell.finish(&mut running.attempt, value, again.map(Async).or(body));
+        running.is_over = body.is_none();
+        if body.is_some() {
+            tokio::task::coop::consume_budget().await;
         }
-        // The worker's waker never changes, so once is enough.
-        interruptible = interruptible || this.wake_on_abort(context.waker());
-        if interruptible {
-            Poll::Pending
-        } else {
-            Poll::Ready(())
-        }
-    })
-    .await;
-    crate::unwind::contain("the `Drop` of a task's argument", || {
-        started = None;
-        future.set(None);
-    });
+    }
 }
 
 /// Finishes the attempt when dropped, so that the call resolves even if its runtime stops under it.
-struct Finisher<'a, C: AsyncClosure<R>, R: Send + 'static, V: Verdict<R>, K: MaybeOrdered> {
+struct Running<'a, C: AsyncClosure<R>, R: Send + 'static, V: Verdict<R>, K: MaybeOrdered> {
     cell: &'a Cell<Async<C>, R, V, K>,
     attempt: Attempt<'a>,
-    value: Option<R>,
-    again: Option<C>,
+    is_over: bool,
 }
 
 impl<C: AsyncClosure<R>, R: Send + 'static, V: Verdict<R>, K: MaybeOrdered> Drop
-    for Finisher<'_, C, R, V, K>
+    for Running<'_, C, R, V, K>
 {
     fn drop(&mut self) {
-        let again = self.again.take().map(Async);
-        self.cell
-            .finish(&mut self.attempt, self.value.take(), again);
+        if !self.is_over {
+            self.cell.finish(&mut self.attempt, None, None);
+        }
     }
 }
 

@@ -134,6 +134,11 @@ pub(crate) trait Host: Send + Sync {
     /// The last attempt of a call that has an order key has ended.
     fn end_turn(&self, _call: &dyn Call) {}
 
+    /// Whether a call whose attempt has failed may make the next at once, in the slot that it has.
+    fn retry_at_once(&self, _call: &Header) -> bool {
+        false
+    }
+
     /// Has a running call queued again `after` this long. `suspend` takes its key among the pending
     /// calls, and makes it one. Gives `false` if that does, or if nothing more may start.
     fn retry(

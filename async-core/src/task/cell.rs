@@ -7,7 +7,7 @@ use std::mem;
 use std::sync::Arc;
 use std::task::Waker;
 
-use super::attempt::Attempt;
+use super::attempt::{Attempt, Retried};
 use super::call::{Call, Host, Join, RunOn};
 use super::error::{Outcome, TaskError};
 use super::failure::{Cause, Failure, FailureKind};
@@ -88,13 +88,13 @@ impl<B: Body<R>, R: Send + 'static, V: Verdict<R>, K: MaybeOrdered> Cell<B, R, V
     }
 
     /// Ends an attempt with the value that the body returned, or else with the attempt's error.
-    /// `body` is there if it can be run again.
+    /// `body` is there if it can be run again, and comes back if that is to be done at once.
     pub(super) fn finish(
         &self,
         attempt: &mut Attempt<'_>,
         mut value: Option<R>,
         mut body: Option<B>,
-    ) {
+    ) -> Option<B> {
         if let Some(again) = &body {
             let has_expired = attempt.has_expired();
             let next = match &value {
@@ -106,12 +106,16 @@ impl<B: Body<R>, R: Send + 'static, V: Verdict<R>, K: MaybeOrdered> Cell<B, R, V
                 .and_then(|after| Some((after, V::text(value)?))),
                 _ => None,
             };
-            if let Some((after, error)) = next
-                && attempt.retry(after, error, &mut |key| self.suspend(&mut body, key))
-            {
-                return drop_here(value);
+            let suspend = &mut |key| self.suspend(&mut body, key);
+            match next.map_or(Retried::No, |(after, error)| {
+                attempt.retry(after, error, suspend)
+            }) {
+                Retried::No => drop_here((body, value.take_if(|_| has_expired))),
+                Retried::Here | Retried::Later => {
+                    drop_here(value);
+                    return body;
+                }
             }
-            drop_here((body, value.take_if(|_| has_expired)));
         }
         let failed = value.as_ref().is_none_or(V::is_err);
         attempt.end();
@@ -122,6 +126,7 @@ impl<B: Body<R>, R: Send + 'static, V: Verdict<R>, K: MaybeOrdered> Cell<B, R, V
         let _span = failed.then(|| attempt.enter_span());
         self.resolve(attempt.host, result, None);
         self.header.observed().inspect(|observed| observed.ended());
+        None
     }
 
     /// Gives a running call its body back, and makes it pending.
@@ -348,7 +353,7 @@ fn report<R: Send + 'static, V: Verdict<R>>(
 }
 
 fn discard_carried(header: &Header, host: &dyn Host) {
-    let carried = header.carried(|it| (it.context.take(), it.deadline.take(), it.watcher.take()));
+    let carried = header.carried(|it| (it.context.take(), it.watches.take()));
     if let Some((Some(context), ..)) = carried {
         discard(host, context);
     }

@@ -3,7 +3,6 @@
 use std::cell::RefCell;
 use std::fmt::Debug;
 use std::mem;
-use std::sync::Arc;
 
 use tracing::Span;
 use tracing::span::EnteredSpan;
@@ -19,6 +18,11 @@ impl Args {
     #[inline]
     pub const fn none() -> Self {
         Self(None)
+    }
+
+    #[inline]
+    pub(crate) fn is_none(&self) -> bool {
+        self.0.is_none()
     }
 
     /// Formats the arguments now, because the task will consume them.
@@ -38,22 +42,21 @@ pub(crate) type Decoration = Box<dyn FnMut(&mut dyn FnMut()) + Send>;
 /// After this many calls, it starts again from the first caller's span.
 const LONGEST_CHAIN: u32 = 32;
 
-/// Where a call stands in a chain of calls.
-#[derive(Clone, Default)]
+/// Where a call that a task has made stands in its chain of calls.
 struct Ancestry {
     depth: u32,
-    /// The first caller's span. `None` at depth 0, where it is the call's own.
-    root: Option<Arc<Span>>,
+    /// The first caller's span.
+    root: Span,
 }
 
 thread_local! {
-    static RUNNING: RefCell<Option<(EnteredSpan, Ancestry)>> = const { RefCell::new(None) };
+    static RUNNING: RefCell<Option<(EnteredSpan, Option<Box<Ancestry>>)>> = const { RefCell::new(None) };
 }
 
 /// An attempt takes it from its call, so that a handle that is kept holds no span open.
 pub(crate) struct Context {
     pub(super) span: Span,
-    ancestry: Ancestry,
+    ancestry: Option<Box<Ancestry>>,
     pub(super) decoration: Option<Decoration>,
 }
 
@@ -61,40 +64,39 @@ impl Context {
     pub(crate) fn of(span: Span) -> Self {
         Self {
             span,
-            ancestry: Ancestry::default(),
+            ancestry: None,
             decoration: None,
         }
     }
 
-    /// The current thread's, unless there is nothing to carry.
-    #[inline]
-    pub(crate) fn capture(decoration: Option<Decoration>) -> Option<Self> {
-        let span = Span::current();
-        (!span.is_none() || decoration.is_some()).then(|| Self::inherit(span, decoration))
-    }
-
-    fn inherit(span: Span, decoration: Option<Decoration>) -> Self {
-        let parent = RUNNING.try_with(|running| {
-            let running = running.borrow();
-            let (span, Ancestry { depth, root }) = running.as_ref()?;
-            let root = root.clone().unwrap_or_else(|| Span::clone(span).into());
-            Some((depth + 1, root))
-        });
-        let context = match parent.ok().flatten() {
-            None => Self::of(span),
-            Some((LONGEST_CHAIN.., root)) => Self::of(Span::clone(&root)),
-            Some((depth, root)) => Self {
-                ancestry: Ancestry {
-                    depth,
-                    root: Some(root),
-                },
-                ..Self::of(span)
-            },
-        };
-        Self {
-            decoration,
-            ..context
+    /// The current thread's, whose span is `span`, unless there is nothing to carry.
+    pub(crate) fn capture(span: Span, decoration: Option<Decoration>) -> Option<Self> {
+        if span.is_none() && decoration.is_none() {
+            return None;
         }
+        let ancestry = RUNNING.try_with(|running| {
+            let running = running.borrow();
+            let (span, parent) = running.as_ref()?;
+            let (depth, root) = parent
+                .as_ref()
+                .map_or((0, &**span), |it| (it.depth, &it.root));
+            Some(Ancestry {
+                depth: depth + 1,
+                root: root.clone(),
+            })
+        });
+        let (span, ancestry) = match ancestry.ok().flatten() {
+            Some(Ancestry {
+                depth: LONGEST_CHAIN..,
+                root,
+            }) => (root, None),
+            ancestry => (span, ancestry.map(Box::new)),
+        };
+        Some(Self {
+            span,
+            ancestry,
+            decoration,
+        })
     }
 
     /// Runs one stretch of the task's code. Gives the text of a panic that fails the task.
@@ -104,7 +106,7 @@ impl Context {
             (self.span).with_subscriber(|(_, dispatch)| tracing::dispatcher::set_default(dispatch));
         let span = mem::replace(&mut self.span, Span::none());
         let entered = catch(|| span.entered())?;
-        let outer = RUNNING.replace(Some((entered, mem::take(&mut self.ancestry))));
+        let outer = RUNNING.replace(Some((entered, self.ancestry.take())));
         let ran = self.decorate(body);
         if let Some((entered, ancestry)) = RUNNING.replace(outer) {
             (self.span, self.ancestry) = (catch(|| entered.exit())?, ancestry);

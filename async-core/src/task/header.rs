@@ -25,8 +25,8 @@ pub(crate) struct Header {
 /// What a plain call does not pay for.
 #[derive(Default)]
 struct Extras {
-    args: Option<Box<str>>,
-    overrides: Option<Arc<Overrides>>,
+    /// Boxed apart, so that a call with only a span fits the allocator's fastest sizes.
+    given: Option<Box<Given>>,
     observed: OnceBox<Observed>,
     carried: Mutex<Carried>,
 }
@@ -35,39 +35,63 @@ struct Extras {
 #[derive(Default)]
 pub(super) struct Carried {
     pub(super) context: Option<Context>,
-    /// Rings at the end of `timeout`, which covers all attempts.
-    pub(super) deadline: Option<Box<Alarm>>,
     pub(super) failed_attempts: u32,
     pub(super) last_error: Option<Box<str>>,
-    pub(super) watcher: Option<oneshot::Sender<()>>,
+    pub(super) watches: Option<Box<Watches>>,
+}
+
+/// What waits for a call while it is between attempts.
+#[derive(Default)]
+pub(super) struct Watches {
+    /// Rings at the end of `timeout`, which covers all attempts.
+    pub(super) deadline: Option<Alarm>,
+    pub(super) attempt: Option<oneshot::Sender<()>>,
+}
+
+struct Given {
+    args: Option<Box<str>>,
+    overrides: Option<Arc<Overrides>>,
 }
 
 impl Header {
     #[inline]
-    pub(crate) fn new(
-        function: &'static Function,
-        status: Status,
+    pub(crate) fn new(function: &'static Function, status: Status) -> Self {
+        Self {
+            function,
+            extras: OnceBox::new(),
+            status: AtomicU64::new(status.0),
+        }
+    }
+
+    pub(crate) fn with(
+        self,
         Args(args): Args,
         context: Option<Context>,
         overrides: Option<Arc<Overrides>>,
     ) -> Self {
-        let extras = match (args, context, overrides) {
-            (None, None, None) => OnceBox::new(),
-            (args, context, overrides) => OnceBox::with_value(Box::new(Extras {
-                args,
-                overrides,
-                observed: OnceBox::new(),
-                carried: Mutex::new(Carried {
-                    context,
-                    ..Carried::default()
-                }),
-            })),
-        };
-        Self {
-            function,
-            extras,
-            status: AtomicU64::new(status.0),
+        let given =
+            (args.is_some() || overrides.is_some()).then(|| Box::new(Given { args, overrides }));
+        if given.is_none() && context.is_none() {
+            return self;
         }
+        let extras = OnceBox::with_value(Box::new(Extras {
+            given,
+            observed: OnceBox::new(),
+            carried: Mutex::new(Carried {
+                context,
+                ..Carried::default()
+            }),
+        }));
+        Self { extras, ..self }
+    }
+
+    /// Whether an attempt needs nothing but its body.
+    #[inline]
+    pub(super) fn is_plain(&self) -> bool {
+        let times_attempts = |retry: &RetryPolicy| retry.values.attempt_timeout.is_some();
+        self.extras.get().is_none()
+            && self.function.timeout.is_none()
+            && !self.function.retry.as_ref().is_some_and(times_attempts)
     }
 
     #[inline]
@@ -108,7 +132,7 @@ impl Header {
     /// Resolves when the next attempt has ended and been reported, or will never start.
     pub(crate) fn watch_attempt(&self) -> oneshot::Receiver<()> {
         let (watcher, ended) = oneshot::channel();
-        self.carry(|carried| carried.watcher = Some(watcher));
+        self.carry(|carried| carried.watches.get_or_insert_default().attempt = Some(watcher));
         ended
     }
 
@@ -118,13 +142,16 @@ impl Header {
     }
 
     pub(super) fn args(&self) -> &str {
-        let args = self.extras.get().and_then(|extras| extras.args.as_deref());
+        let args = self
+            .extras
+            .get()
+            .and_then(|extras| extras.given.as_ref()?.args.as_deref());
         args.unwrap_or_default()
     }
 
     #[inline]
     fn overrides(&self) -> Option<&Overrides> {
-        self.extras.get()?.overrides.as_deref()
+        self.extras.get()?.given.as_ref()?.overrides.as_deref()
     }
 
     #[inline]

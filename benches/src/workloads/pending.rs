@@ -20,7 +20,11 @@ const HOUR: Duration = Duration::from_secs(3600);
 pub(super) fn group() -> Group {
     let mut workloads = Vec::from([10_000, 1_000_000].map(delayed));
     workloads.extend([(100, 100_000), (10_000, 20_000), (10_000, 100_000)].map(ordered));
-    workloads.extend([beside("hot-key", hot_key), beside("backoffs", backoffs), sleepers()]);
+    workloads.extend([
+        beside("hot-key", hot_key),
+        beside("backoffs", backoffs),
+        sleepers(),
+    ]);
     Group {
         title: "Calls that wait for a time or their turn",
         about: "`delayed` makes calls that are due in an hour. `ordered/KEYSxCALLS` spreads tiny calls over \
@@ -41,13 +45,19 @@ fn cost_of(count: usize, work: impl FnOnce()) -> Result<Figures> {
     Ok(figures.map(|figure| figure / count as f64).collect())
 }
 
-const COSTS: [Metric; 3] = [Metric::cost("ns a call"), Metric::cost("ns of CPU"), Metric::cost("B")];
+const COSTS: [Metric; 3] = [
+    Metric::cost("ns a call"),
+    Metric::cost("ns of CPU"),
+    Metric::cost("B"),
+];
 
 fn delayed(count: usize) -> Workload {
     let ours = Contestant::new(OURS, move || {
         let builder = App::builder().config_str("").on_failure(|_| ());
         let _app = builder.start()?;
-        cost_of(count, || (0..count).for_each(|_| _ = Submit::after(HOUR).call(|| async_fn(tiny))))
+        cost_of(count, || {
+            (0..count).for_each(|_| _ = Submit::after(HOUR).call(|| async_fn(tiny)))
+        })
     });
     let sleeping = Contestant::new("spawn + sleep", move || {
         let (runtime, asleep) = (tokio_runtime(DEFAULT_SLOTS)?, jobs::ended() + count as u64);
@@ -87,7 +97,9 @@ fn rounds(calls: usize, mut round: impl FnMut()) -> Result<Figures> {
 fn ordered((keys, calls): (usize, usize)) -> Workload {
     let ours = Contestant::new(OURS, move || {
         let _app = start_app(DEFAULT_SLOTS)?;
-        rounds(calls, || (0..calls).for_each(|call| _ = in_order(call % keys, jobs::counted)))
+        rounds(calls, || {
+            (0..calls).for_each(|call| _ = in_order(call % keys, jobs::counted))
+        })
     });
     let channels = Contestant::new("a task and a channel for each key", move || {
         let runtime = tokio_runtime(DEFAULT_SLOTS)?;
@@ -105,7 +117,10 @@ fn ordered((keys, calls): (usize, usize)) -> Workload {
             let senders = Mutex::new(HashMap::new());
             for call in 0..calls {
                 let mut senders = senders.lock().unwrap();
-                _ = senders.entry(call % keys).or_insert_with(open).send(jobs::counted);
+                _ = senders
+                    .entry(call % keys)
+                    .or_insert_with(open)
+                    .send(jobs::counted);
             }
         })
     });
@@ -126,7 +141,11 @@ fn failing() -> Result<(), u64> {
 fn hot_key() -> Vec<Box<dyn Send>> {
     // The last is cancelled first, so that none gets a turn.
     let calls = Vec::from_iter((0..50_000).map(|_| endless(0).cancel_on_drop()));
-    calls.into_iter().rev().map(|call| Box::new(call) as _).collect()
+    calls
+        .into_iter()
+        .rev()
+        .map(|call| Box::new(call) as _)
+        .collect()
 }
 
 fn backoffs() -> Vec<Box<dyn Send>> {
@@ -148,7 +167,11 @@ fn beside(name: &str, load: fn() -> Vec<Box<dyn Send>>) -> Workload {
         })
     };
     let metrics = [Metric::cost("µs, plain"), Metric::cost("µs, ordered")];
-    Workload::new(format!("beside/{name}"), &metrics, [contestant(OURS, load), contestant("an idle pool", Vec::new)])
+    Workload::new(
+        format!("beside/{name}"),
+        &metrics,
+        [contestant(OURS, load), contestant("an idle pool", Vec::new)],
+    )
 }
 
 fn sleepers() -> Workload {
@@ -161,5 +184,7 @@ fn sleepers() -> Workload {
         }
         Ok(vec![began.elapsed().as_secs_f64()])
     });
-    Workload::new("sleepers", &[Metric::cost("s")], [ours]).limit(0, 5.0).slow()
+    Workload::new("sleepers", &[Metric::cost("s")], [ours])
+        .limit(0, 5.0)
+        .slow()
 }

@@ -7,10 +7,11 @@ use std::time::Duration;
 use tokio::runtime::{Handle, RuntimeFlavor};
 
 use super::Gate;
+use crate::executor::shared::Stage;
 use crate::executor::worker::{Waiting, Worker};
 use crate::sync::{self, MODEL};
 use crate::task::{
-    Call, Decoration, Expiry, Failure, Host, Kind, Outcome, State, Status, SubmitOptions,
+    Call, Decoration, Expiry, Failure, Header, Host, Kind, Outcome, State, Status, SubmitOptions,
     TaskError, TaskErrorKind, Wait, waker_fn,
 };
 use crate::time::{Alarm, Timer};
@@ -81,6 +82,16 @@ impl Host for Gate {
 
     fn release(&self, status: Status) {
         self.pool().release(status);
+    }
+
+    fn retry_at_once(&self, call: &Header) -> bool {
+        let pool = self.pool();
+        let may = !pool.settings.is_paced() && !pool.shared.has_reached(Stage::Draining);
+        if may {
+            pool.counters.count_retry();
+            pool.warnings.retrying(call, Duration::ZERO);
+        }
+        may
     }
 
     fn retry(

@@ -16,6 +16,7 @@ mod waiting;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use crossbeam_utils::CachePadded;
 use tokio::runtime::Handle;
 
 use self::blocked::Blocked;
@@ -43,7 +44,7 @@ pub(crate) enum WhenFull {
 pub(super) struct Gate {
     this: Weak<Self>,
     pub(super) workers: Arc<Workers>,
-    waiting: Mutex<Waiting>,
+    waiting: CachePadded<Mutex<Waiting>>,
     blocked: Blocked,
     lenders: Lenders,
 }
@@ -53,7 +54,7 @@ impl Gate {
         Arc::new_cyclic(|this: &Weak<Self>| Self {
             this: this.clone(),
             workers: Arc::new(Workers::new(pool, this.clone(), shared_runtime)),
-            waiting: Mutex::default(),
+            waiting: CachePadded::default(),
             blocked: Blocked::default(),
             lenders: Lenders::default(),
         })

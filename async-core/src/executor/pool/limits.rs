@@ -5,10 +5,12 @@
 
 use std::sync::Arc;
 
+use crossbeam_utils::CachePadded;
+
 use crate::executor::settings::{ExecutorConfig, ExecutorSettings, Growth, SettingError};
-use crate::sync::Mutex;
 use crate::sync::atomic::Ordering::SeqCst;
 use crate::sync::atomic::{AtomicBool, AtomicU64};
+use crate::sync::{Event, Mutex};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(in crate::executor) struct Limits {
@@ -59,13 +61,14 @@ impl Limits {
 }
 
 pub(in crate::executor) struct LiveSettings {
-    current: Mutex<Change>,
+    current: CachePadded<Mutex<Change>>,
     // A copy of the limits that calls can read without a lock. A mix of old and new does no harm.
     core: AtomicU64,
     max: AtomicU64,
     capacity: AtomicU64,
     overflow: AtomicU64,
     is_paced: AtomicBool,
+    pub(in crate::executor) changed: Event,
 }
 
 /// Settings that have been checked.
@@ -79,11 +82,12 @@ impl LiveSettings {
         let (limits, settings) = (Limits::of(&settings), Arc::new(settings));
         Self {
             is_paced: AtomicBool::new(settings.is_paced()),
-            current: Mutex::new(Change { config, settings }),
+            current: Mutex::new(Change { config, settings }).into(),
             core: AtomicU64::new(limits.core),
             max: AtomicU64::new(limits.max),
             capacity: AtomicU64::new(limits.capacity),
             overflow: AtomicU64::new(0),
+            changed: Event::default(),
         }
     }
 

@@ -1,6 +1,6 @@
 //! A slot that a waiting task lends to the calls it waits for.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::VecDeque;
 use std::mem;
 use std::sync::Arc;
 
@@ -25,8 +25,6 @@ struct Terms {
     borrower: Option<Arc<dyn Call>>,
     own: VecDeque<Arc<dyn Call>>,
     awaited: VecDeque<Arc<dyn Call>>,
-    /// The addresses in `awaited`, since a lender offers a call again each time that it polls it.
-    listed: HashSet<usize>,
     /// How many things the lender is waiting for.
     waits: usize,
     /// The slot that the borrower keeps, if the lender no longer wants it back.
@@ -47,9 +45,7 @@ fn is_queued(call: &Arc<dyn Call>) -> bool {
 impl Terms {
     fn forget_started(&mut self) {
         while self.own.pop_front_if(|call| !is_queued(call)).is_some() {}
-        while let Some(call) = self.awaited.pop_front_if(|call| !is_queued(call)) {
-            self.listed.remove(&Arc::as_ptr(&call).addr());
-        }
+        while self.awaited.pop_front_if(|call| !is_queued(call)).is_some() {}
     }
 
     fn next_borrower(&mut self) -> Option<Arc<dyn Call>> {
@@ -85,14 +81,20 @@ impl Loan {
             return None;
         }
         terms.awaited.clear();
-        terms.listed.clear();
         terms.live_borrower()
     }
 
     /// Gives a borrower if the slot is at hand; the lender must then send a worker off with it.
     pub(in crate::executor) fn offer(&self, call: Arc<dyn Call>) -> Option<Arc<dyn Call>> {
         let mut terms = self.0.lock();
-        if terms.waits > 0 && terms.listed.insert(Arc::as_ptr(&call).addr()) {
+        // A lender offers a call again each time that it polls it, and polls few at a time.
+        let is_listed = terms
+            .awaited
+            .iter()
+            .rev()
+            .take(32)
+            .any(|it| Arc::ptr_eq(it, &call));
+        if terms.waits > 0 && !is_listed {
             terms.awaited.push_back(call);
         }
         terms.borrower.is_none().then(|| terms.next_borrower())?

@@ -11,6 +11,7 @@ mod threads;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use crossbeam_utils::CachePadded;
 use slab::Slab;
 use tokio::runtime::Handle;
 
@@ -36,7 +37,7 @@ pub(super) struct Workers {
     pub(super) pool: Pool,
     /// The executor, which owns this.
     host: Weak<dyn Host>,
-    records: Mutex<Slab<Arc<Worker>>>,
+    records: CachePadded<Mutex<Slab<Arc<Worker>>>>,
     pub(super) threads: Threads,
     pub(super) runtime: PoolRuntime,
     names: Names,
@@ -59,7 +60,7 @@ impl Workers {
             abandoned: Mutex::new(Unfinished::new(&pool.name, &[], 0)),
             pool,
             host,
-            records: Mutex::default(),
+            records: CachePadded::default(),
             threads: Threads::default(),
             runtime: PoolRuntime::new(shared_runtime),
             standby: Standby::default(),

@@ -189,8 +189,9 @@ impl AsyncWorker {
 async fn work(worker: &Worker, host: &dyn Host, cycle: &mut Cycle) {
     let workers = &worker.workers;
     let pool = &workers.pool;
-    if cycle.searching {
-        pause_while(workers, || workers.pause_before_search()).await;
+    if cycle.searching && workers.pause_before_search().is_some() {
+        // Boxed, as is the other, so that a worker stays small.
+        Box::pin(pause_while(workers, || workers.pause_before_search())).await;
     }
     let mut spinner = *workers.runtime.spinner.lock();
     while let Some(batch) = cycle.next_batch(worker, &mut spinner) {
@@ -201,7 +202,7 @@ async fn work(worker: &Worker, host: &dyn Host, cycle: &mut Cycle) {
         let mut running = ReusableBoxFuture::new(std::future::ready(()));
         while let Some(call) = cycle.next(worker, &batch) {
             if pool.settings.is_paced() {
-                pause_while(workers, || workers.pause_before_start(&**call)).await;
+                Box::pin(pause_while(workers, || workers.pause_before_start(&**call))).await;
             }
             call.run(call, host, RunOn::Runtime(&mut running));
             running.get_pin().await;

@@ -5,6 +5,8 @@
 
 use std::time::{Duration, Instant};
 
+use crossbeam_utils::CachePadded;
+
 use crate::executor::pool::Pool;
 use crate::sync::atomic::AtomicBool;
 use crate::sync::atomic::Ordering::SeqCst;
@@ -13,27 +15,36 @@ use crate::sync::{MODEL, Mutex};
 const PAUSE: Duration = Duration::from_micros(100);
 /// A searcher stands by while each worker ends a call at least this often.
 const TINY: Duration = Duration::from_nanos(600);
+/// To tell a rate from.
+const TOO_SHORT: Duration = Duration::from_micros(5);
 
 #[derive(Default)]
 pub(super) struct Standby {
     /// The count of ended calls at the last look.
-    last: Mutex<Option<(u64, Instant)>>,
+    last: CachePadded<Mutex<Option<(u64, Instant)>>>,
     is_on: AtomicBool,
 }
 
 impl Standby {
     /// How long a searcher should wait, unless the last worker leaves, and then ask again.
     pub(super) fn pause(&self, pool: &Pool) -> Option<Duration> {
-        let slots = pool.slots.taken();
+        let slots = u128::from(pool.slots.taken());
         let is_wanted = slots > 0 && !MODEL && {
             let (ended, now) = (pool.in_flight.released(), Instant::now());
-            let last = self.last.lock().replace((ended, now));
-            last.is_some_and(|(before, at)| {
-                u128::from(ended.saturating_sub(before)) * TINY.as_nanos()
-                    > (now - at).as_nanos() * u128::from(slots)
-            })
+            let mut last = self.last.lock();
+            match last.map(|(before, at)| (ended.saturating_sub(before), now - at)) {
+                Some((_, span)) if span < TOO_SHORT => self.is_on(),
+                since => {
+                    *last = Some((ended, now));
+                    since.is_some_and(|(calls, span)| {
+                        u128::from(calls) * TINY.as_nanos() > span.as_nanos() * slots
+                    })
+                }
+            }
         };
-        self.is_on.store(is_wanted, SeqCst);
+        if is_wanted != self.is_on() {
+            self.is_on.store(is_wanted, SeqCst);
+        }
         is_wanted.then_some(PAUSE)
     }
 

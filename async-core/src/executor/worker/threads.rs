@@ -5,6 +5,7 @@ use std::io;
 use std::sync::{Arc, PoisonError};
 use std::time::{Duration, Instant};
 
+use crossbeam_utils::CachePadded;
 use slab::Slab;
 use tokio::runtime::Handle;
 
@@ -19,7 +20,7 @@ use crate::task::{Call, Host, Kind, RunOn, Spinner, block_until};
 
 #[derive(Default)]
 pub(in crate::executor) struct Threads {
-    list: Mutex<List>,
+    list: CachePadded<Mutex<List>>,
     has_backlog: AtomicBool,
 }
 
@@ -172,7 +173,7 @@ impl PoolThread {
         let mut spinner = Spinner::default();
         while let Some(assignment) = self.await_assignment() {
             let mut cycle = Cycle::new(assignment);
-            if cycle.searching {
+            if cycle.searching && workers.pause_before_search().is_some() {
                 self.pause_while(|| workers.pause_before_search());
             }
             let entered = worker.enter();

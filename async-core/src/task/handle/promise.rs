@@ -6,7 +6,6 @@ use super::TaskHandle;
 use crate::task::body::NoBody;
 use crate::task::call::{Call, HostRef, Unhosted};
 use crate::task::cell::Cell;
-use crate::task::context::Args;
 use crate::task::error::{TaskError, TaskErrorKind};
 use crate::task::function::Function;
 use crate::task::header::Header;
@@ -32,7 +31,7 @@ impl<R: Send + 'static> Promise<R> {
 
     pub(super) fn queued(host: HostRef) -> (Self, TaskHandle<R>) {
         let status = Status::new(Kind::Blocking).to(State::Queued, 0);
-        let header = Header::new(&PROMISED, status, Args::none(), None, None);
+        let header = Header::new(&PROMISED, status);
         let cell = Cell::new(header, NoBody, ());
         let handle = TaskHandle::new(cell.clone(), host.clone());
         (Self { cell, host }, handle)
