@@ -21,8 +21,8 @@ pub(super) fn group() -> Group {
     let mut workloads = Vec::from([10_000, 1_000_000].map(delayed));
     workloads.extend([(100, 100_000), (10_000, 20_000), (10_000, 100_000)].map(ordered));
     workloads.extend([
-        beside("hot-key", hot_key),
-        beside("backoffs", backoffs),
+        beside("hot-key", [hot_key::<50_001>, hot_key::<1>]),
+        beside("backoffs", [backoffs, Vec::new]),
         sleepers(),
     ]);
     Group {
@@ -138,9 +138,9 @@ fn failing() -> Result<(), u64> {
     Err(jobs::counted())
 }
 
-fn hot_key() -> Vec<Box<dyn Send>> {
+fn hot_key<const CALLS: usize>() -> Vec<Box<dyn Send>> {
     // The last is cancelled first, so that none gets a turn.
-    let calls = Vec::from_iter((0..50_000).map(|_| endless(0).cancel_on_drop()));
+    let calls = Vec::from_iter((0..CALLS).map(|_| endless(0).cancel_on_drop()));
     calls
         .into_iter()
         .rev()
@@ -155,9 +155,11 @@ fn backoffs() -> Vec<Box<dyn Send>> {
     calls
 }
 
-/// `load` gives the handles that keep its calls waiting.
-fn beside(name: &str, load: fn() -> Vec<Box<dyn Send>>) -> Workload {
-    let contestant = |name, load: fn() -> Vec<Box<dyn Send>>| {
+/// Gives the handles that keep its calls waiting.
+type Load = fn() -> Vec<Box<dyn Send>>;
+
+fn beside(name: &str, [load, without]: [Load; 2]) -> Workload {
+    let contestant = |name, load: Load| {
         Contestant::new(name, move || {
             let _app = start_app(4)?;
             let _load = load();
@@ -170,7 +172,7 @@ fn beside(name: &str, load: fn() -> Vec<Box<dyn Send>>) -> Workload {
     Workload::new(
         format!("beside/{name}"),
         &metrics,
-        [contestant(OURS, load), contestant("an idle pool", Vec::new)],
+        [contestant(OURS, load), contestant("without them", without)],
     )
 }
 

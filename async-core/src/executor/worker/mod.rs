@@ -123,11 +123,11 @@ impl Workers {
     }
 
     /// How long a searcher waits before it takes a slot, and then asks again.
-    fn pause_before_search(&self) -> Option<Duration> {
+    fn pause_before_search(&self, kind: Kind) -> Option<Duration> {
         let pool = &self.pool;
         let may_start = || !pool.queue.is_empty() && !pool.shared.is_closed();
         let for_rate = pool.settings.is_paced().then(|| pool.rate.time_to_wait());
-        (for_rate.flatten().filter(|_| may_start())).or_else(|| self.standby.pause(pool))
+        (for_rate.flatten().filter(|_| may_start())).or_else(|| self.standby.pause(pool, kind))
     }
 
     /// How long a worker waits before it starts `call`, and then asks again. `None` counts a start.

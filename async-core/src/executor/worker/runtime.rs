@@ -189,9 +189,12 @@ impl AsyncWorker {
 async fn work(worker: &Worker, host: &dyn Host, cycle: &mut Cycle) {
     let workers = &worker.workers;
     let pool = &workers.pool;
-    if cycle.searching && workers.pause_before_search().is_some() {
+    if cycle.searching && workers.pause_before_search(Kind::Async).is_some() {
         // Boxed, as is the other, so that a worker stays small.
-        Box::pin(pause_while(workers, || workers.pause_before_search())).await;
+        Box::pin(pause_while(workers, || {
+            workers.pause_before_search(Kind::Async)
+        }))
+        .await;
     }
     let mut spinner = *workers.runtime.spinner.lock();
     while let Some(batch) = cycle.next_batch(worker, &mut spinner) {
@@ -205,7 +208,14 @@ async fn work(worker: &Worker, host: &dyn Host, cycle: &mut Cycle) {
                 Box::pin(pause_while(workers, || workers.pause_before_start(&**call))).await;
             }
             call.run(call, host, RunOn::Runtime(&mut running));
-            running.get_pin().await;
+            poll_fn(|context| {
+                let polled = running.poll(context);
+                if polled.is_pending() && workers.standby.end() {
+                    workers.reconsider.announce();
+                }
+                polled
+            })
+            .await;
             // A queue that never empties must not starve the runtime's sockets and timers. An empty
             // one is no reason to yield: the runtime may be about to block on the drain.
             if coop::has_budget_remaining() || !pool.queue.is_empty() {

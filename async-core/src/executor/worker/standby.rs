@@ -11,8 +11,11 @@ use crate::executor::pool::Pool;
 use crate::sync::atomic::AtomicBool;
 use crate::sync::atomic::Ordering::SeqCst;
 use crate::sync::{MODEL, Mutex};
+use crate::task::Kind;
 
 const PAUSE: Duration = Duration::from_micros(100);
+/// An async worker's pause wakes the timer's thread too, but any await ends it.
+const ASYNC_PAUSE: Duration = Duration::from_millis(1);
 /// A searcher stands by while each worker ends a call at least this often.
 const TINY: Duration = Duration::from_nanos(600);
 /// To tell a rate from.
@@ -27,7 +30,7 @@ pub(super) struct Standby {
 
 impl Standby {
     /// How long a searcher should wait, unless the last worker leaves, and then ask again.
-    pub(super) fn pause(&self, pool: &Pool) -> Option<Duration> {
+    pub(super) fn pause(&self, pool: &Pool, kind: Kind) -> Option<Duration> {
         let slots = u128::from(pool.slots.taken());
         let is_wanted = slots > 0 && !MODEL && {
             let (ended, now) = (pool.in_flight.released(), Instant::now());
@@ -45,7 +48,20 @@ impl Standby {
         if is_wanted != self.is_on() {
             self.is_on.store(is_wanted, SeqCst);
         }
-        is_wanted.then_some(PAUSE)
+        is_wanted.then_some(if kind == Kind::Async {
+            ASYNC_PAUSE
+        } else {
+            PAUSE
+        })
+    }
+
+    /// A task is waiting, so the calls behind it need another worker. Gives whether one stood by.
+    #[inline]
+    pub(super) fn end(&self) -> bool {
+        self.is_on() && {
+            *self.last.lock() = None;
+            self.is_on.swap(false, SeqCst)
+        }
     }
 
     #[inline]

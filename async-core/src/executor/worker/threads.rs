@@ -173,8 +173,8 @@ impl PoolThread {
         let mut spinner = Spinner::default();
         while let Some(assignment) = self.await_assignment() {
             let mut cycle = Cycle::new(assignment);
-            if cycle.searching && workers.pause_before_search().is_some() {
-                self.pause_while(|| workers.pause_before_search());
+            if cycle.searching && workers.pause_before_search(Kind::Blocking).is_some() {
+                self.pause_while(|| workers.pause_before_search(Kind::Blocking));
             }
             let entered = worker.enter();
             while let Some(batch) = cycle.next_batch(&worker, &mut spinner) {
