@@ -1,14 +1,13 @@
 //! An app's executors, and the steps of a drain that concern them all.
 
 use std::collections::{BTreeMap, HashMap};
-use std::future::poll_fn;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use async_calendar::words::fold_name;
 use tokio::runtime::Handle;
 
-use super::gate::{Gate, drain, virtual_time};
+use super::gate::{Gate, VirtualTime, drain};
 use super::handle::Executor;
 use super::hooks::Hooks;
 use super::keys::Tasks;
@@ -22,7 +21,7 @@ use crate::inject::Values;
 use crate::registry::{self, Binding, TaskFn};
 use crate::sync::Mutex;
 use crate::task::{Failure, HostRef, Overrides, TaskError, TaskErrorKind, block_until};
-use crate::time::{Countdown, Nanos, Timer};
+use crate::time::Timer;
 
 /// The index of a function's executor, and what else the app sets for it.
 type Bound = (usize, Option<Arc<Overrides>>);
@@ -30,6 +29,7 @@ type Bound = (usize, Option<Arc<Overrides>>);
 pub(crate) struct Executors {
     shared: Arc<Shared>,
     all: Vec<Executor>,
+    virtual_time: VirtualTime,
     /// Names match in any spelling, since a variable cannot write `my-pool`.
     by_folded_name: HashMap<String, usize>,
     by_binding: Mutex<Vec<Option<Bound>>>,
@@ -58,8 +58,11 @@ impl Executors {
                 monitor::start(&gate);
                 Executor::new(gate)
             };
+            let all: Vec<_> = pools.into_iter().map(executor).collect();
+            let gates = all.iter().map(|it| Arc::clone(&it.gate)).collect();
             Self {
-                all: pools.into_iter().map(executor).collect(),
+                all,
+                virtual_time: VirtualTime::new(gates, Arc::clone(&shared.timer)),
                 shared,
                 by_folded_name,
                 by_binding: Mutex::default(),
@@ -183,31 +186,8 @@ impl Executors {
         self.shared.maybe_idle.until(|| self.is_idle(false)).await;
     }
 
-    /// How long until a pending call is due on the virtual clock; not positive if one is.
-    pub(crate) fn due_in(&self) -> Option<Nanos> {
-        self.gates().filter_map(virtual_time::due_in).min()
-    }
-
-    /// Moves on the call that has been due for longest on the virtual clock, and waits for its attempt.
-    pub(crate) async fn attempt_next_due(&self) {
-        let due = self
-            .gates()
-            .filter_map(|gate| Some((virtual_time::due_in(gate)?, gate)));
-        let gate = due.min_by_key(|&(left, _)| left).map(|(_, gate)| gate);
-        if let Some(ended) = gate.and_then(virtual_time::end_next_wait) {
-            _ = ended.await;
-        }
-    }
-
-    /// Waits for the attempts that a backoff may follow. Gives `false` if they outlast `limit`.
-    pub(crate) async fn await_attempts(&self, limit: Duration) -> bool {
-        let limit = Countdown::new(limit);
-        while self.gates().any(virtual_time::may_back_off) && !limit.left().is_zero() {
-            // Announcing the end of each attempt would cost every app.
-            let mut pause = Countdown::new(Duration::from_micros(100));
-            poll_fn(|context| pause.poll(self.timer(), context.waker())).await;
-        }
-        !limit.left().is_zero()
+    pub(crate) fn virtual_time(&self) -> &VirtualTime {
+        &self.virtual_time
     }
 
     /// A signal has come, so a drain no longer waits for long backoffs.

@@ -151,7 +151,7 @@ impl Executor {
 
     /// Blocks this thread until [`ready`](Self::ready) would resolve.
     pub fn ready_blocking(&self) {
-        if self.gate.pool().is_full() {
+        if self.gate.is_full() {
             self.gate.block(&mut || block_on(self.ready()));
         }
     }

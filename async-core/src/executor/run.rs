@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::sync::oneshot;
 use tracing::Span;
 
 use super::entry::{Capture, hold};
-use super::gate::{Gate, WhenFull};
+use super::gate::{Gate, VirtualTime, WhenFull};
 use crate::task::verdict::Verdict;
 use crate::task::{
     self, Async, Blocking, Body, Call, Context, Function, Header, Host, Observed, Observer,
@@ -103,6 +104,11 @@ pub(crate) struct CallRef {
 }
 
 impl CallRef {
+    /// Has `advance` wait for `ended`, but not while the run needs the clock to move.
+    pub(crate) fn follow(&self, time: &VirtualTime, ended: oneshot::Receiver<()>) {
+        time.follow(&self.gate, &self.call, ended);
+    }
+
     /// Resolves the run to `error`, unless it has resolved. An `expected` error is not reported.
     pub(crate) fn cancel(&self, error: TaskError) {
         self.gate.cancel(&*self.call, error);

@@ -77,7 +77,8 @@ impl<B: Body<R>, R: Send + 'static, V: Verdict<R>, K: MaybeOrdered> Cell<B, R, V
     pub(super) fn start(&self) -> Option<(B, Status)> {
         let mut inner = self.inner.lock();
         let status = self.header.status();
-        if status.state() != State::Queued {
+        // One that `Submit` has made is still new if its caller runs it.
+        if !matches!(status.state(), State::Queued | State::New) {
             return None;
         }
         self.header.set_status(status.to(State::Running, 0));

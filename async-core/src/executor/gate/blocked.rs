@@ -13,6 +13,10 @@ pub(super) struct Blocked {
 }
 
 impl Blocked {
+    pub(super) fn forget_stall(&self) {
+        *self.stall.lock() = None;
+    }
+
     /// How long the pool has been seen full with `ended` calls ended. Callers share this, so that a
     /// deadlock costs one wait, and not one for each call.
     pub(super) fn stalled_for(&self, ended: u64) -> Duration {

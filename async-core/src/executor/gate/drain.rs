@@ -28,6 +28,19 @@ pub(in crate::executor) fn begin(gate: &Gate) {
         cancel(gate, calls, reason);
     }
     cancel_distant(gate);
+    let waiting = gate.waiting.lock();
+    let backoffs = waiting.pending.on(Base::Real).filter(|it| it.2);
+    let calls = Vec::from_iter(backoffs.map(|(call, ..)| Arc::clone(call)));
+    drop(waiting);
+    tell_of_backoffs(gate, &calls);
+}
+
+/// Nothing else would explain why a program that has done its work does not end.
+pub(super) fn tell_of_backoffs(gate: &Gate, calls: &[Arc<dyn Call>]) {
+    let pool = gate.pool();
+    if !calls.is_empty() && !pool.shared.is_signalled() {
+        (pool.warnings).awaiting_backoffs(|| Unfinished::new(&pool.name, calls, 0));
+    }
 }
 
 /// Whether the drain has begun, and does not wait for a call that is due then.

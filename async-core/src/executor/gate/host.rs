@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tokio::runtime::{Handle, RuntimeFlavor};
 
-use super::Gate;
+use super::{Gate, virtual_time};
 use crate::executor::shared::Stage;
 use crate::executor::worker::{Waiting, Worker};
 use crate::sync::{self, MODEL};
@@ -74,6 +74,7 @@ impl Host for Gate {
 
     fn end_turn(&self, call: &dyn Call) {
         self.lock().remove(call, call.header().status());
+        self.pool().room.announce();
     }
 
     fn waits_for_rate(&self) -> bool {
@@ -108,27 +109,26 @@ impl Host for Gate {
     }
 
     fn awaited(&self, call: &dyn Fn() -> Arc<dyn Call>) -> Option<Wait> {
-        let (waiting, call) = (Waiting::begin(Worker::current_in(&self.workers)?), call());
-        let mut borrower = Arc::clone(&call);
-        if let Some(line) = call.order_key().and_then(|_| {
-            self.lock().waiting.lines.of(&*call).map(|line| {
-                if !line.lenders.contains(&waiting.lender) {
-                    line.lenders.push(waiting.lender.clone());
-                }
-                Arc::clone(&line.first)
-            })
-        }) {
-            borrower = line;
-        }
-        if !Arc::ptr_eq(&borrower, &call) && waiting.lender.is_running(&borrower) {
+        let noted = virtual_time::note_wait(self, call);
+        let Some(worker) = Worker::current_in(&self.workers) else {
+            return noted;
+        };
+        let (waiting, call) = (Waiting::begin(worker), call());
+        let first_in_line = call.order_key().and_then(|_| {
+            let mut locked = self.lock();
+            let line = locked.waiting.lines.of(&*call)?;
+            line.add_lender(&waiting.lender);
+            Some(Arc::clone(&line.first)).filter(|first| !Arc::ptr_eq(first, &call))
+        });
+        if let Some(own) = (first_in_line.as_ref()).filter(|it| waiting.lender.is_running(it)) {
             let reason = format!(
                 "task `{}` waits for it, but has the same `ordered_by` key and must end first; drop the handle instead",
-                borrower.header().name()
+                own.header().name()
             );
             self.cancel(&*call, TaskError::new(TaskErrorKind::Rejected, reason));
         }
-        waiting.lender.offer(borrower);
-        Some(Box::new(waiting))
+        waiting.lender.offer(first_in_line.unwrap_or(call));
+        Some(Box::new((waiting, noted)))
     }
 
     fn block(&self, wait: &mut dyn FnMut()) {

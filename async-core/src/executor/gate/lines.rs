@@ -18,7 +18,7 @@ pub(super) struct Line {
     behind: VecDeque<Arc<dyn Call>>,
     aborted: usize,
     /// The tasks that wait for a call in this line, and so lend their slots to each that is first.
-    pub(super) lenders: Vec<Lender>,
+    lenders: VecDeque<Lender>,
 }
 
 fn is_unresolved(call: &Arc<dyn Call>) -> bool {
@@ -34,6 +34,25 @@ impl Line {
 
     fn hash(&self) -> u64 {
         self.first.order_key().map_or(0, OrderKey::hash_code)
+    }
+
+    pub(super) fn add_lender(&mut self, lender: &Lender) {
+        if !self.lenders.contains(lender) {
+            if self.lenders.len().is_power_of_two() {
+                self.lenders.retain(Lender::is_waiting);
+            }
+            self.lenders.push_back(lender.clone());
+        }
+    }
+
+    /// Who offers the first call a slot: one whose slot is at hand, or else each when it is.
+    pub(super) fn lenders(&mut self) -> Vec<Lender> {
+        while self.lenders.pop_front_if(|it| !it.is_waiting()).is_some() {}
+        let waiting = self.lenders.iter().filter(|it| it.is_waiting());
+        match waiting.clone().find(|it| !it.loan.is_out()) {
+            Some(free) => vec![free.clone()],
+            None => waiting.cloned().collect(),
+        }
     }
 
     pub(super) fn behind(&self) -> impl DoubleEndedIterator<Item = &Arc<dyn Call>> {
@@ -61,7 +80,7 @@ impl Lines {
             first: call,
             behind: VecDeque::new(),
             aborted: 0,
-            lenders: Vec::new(),
+            lenders: VecDeque::new(),
         };
         self.0.insert_unique(line.hash(), line, Line::hash);
     }

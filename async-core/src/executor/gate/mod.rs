@@ -10,19 +10,21 @@ mod overflow;
 mod pending;
 mod policy;
 mod ready;
-pub(super) mod virtual_time;
+mod virtual_time;
 mod waiting;
 
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use crossbeam_utils::CachePadded;
+use slab::Slab;
 use tokio::runtime::Handle;
 
 use self::blocked::Blocked;
 use self::pending::Base;
 use self::ready::Lenders;
 pub(super) use self::ready::ready;
+pub(crate) use self::virtual_time::VirtualTime;
 use self::waiting::{Locked, MOST_PENDING, Waiting};
 use super::pool::{Pool, Refusal};
 use super::scope;
@@ -47,6 +49,8 @@ pub(super) struct Gate {
     waiting: CachePadded<Mutex<Waiting>>,
     blocked: Blocked,
     lenders: Lenders,
+    /// In a test app, the calls that tasks wait for, each with the address of the task's own.
+    awaited: Mutex<Slab<(usize, Arc<dyn Call>)>>,
 }
 
 impl Gate {
@@ -57,6 +61,7 @@ impl Gate {
             waiting: CachePadded::default(),
             blocked: Blocked::default(),
             lenders: Lenders::default(),
+            awaited: Mutex::default(),
         })
     }
 
@@ -84,7 +89,7 @@ impl Gate {
         };
         if let Err((call, _)) = self.enqueue(call, bound, Stage::Draining) {
             self.admit_slowly(call, move |gate, call| {
-                match gate.enqueue(call, bound, Stage::Sealed) {
+                match gate.enqueue(call, bound.max(gate.bound()), Stage::Sealed) {
                     Ok(()) => {}
                     Err((call, Refusal::TooLate)) => gate.turn_away(&*call),
                     Err((call, Refusal::Full)) if when_full.is_some() => {
@@ -94,6 +99,21 @@ impl Gate {
                 }
             });
         }
+    }
+
+    /// A call is admitted while fewer than this are in flight. Calls that are held in line past the
+    /// capacity do not count, so that a hot key cannot keep others from the free slots.
+    fn bound(&self) -> u64 {
+        let (limits, in_line) = (self.pool().limits(), self.waiting.lock().in_line as u64);
+        limits.bound_past(in_line.saturating_sub(limits.capacity))
+    }
+
+    /// Whether a call might find no room: any, or one that would have to wait for its turn.
+    pub(super) fn is_full(&self) -> bool {
+        let (pool, capacity) = (self.pool(), self.pool().limits().capacity.max(1));
+        let has_full_lines = || self.waiting.lock().in_line as u64 >= capacity;
+        pool.is_full()
+            || pool.in_flight.reaches(capacity) && !pool.shared.is_closed() && has_full_lines()
     }
 
     /// Makes a new call pending until `due`.
@@ -267,6 +287,9 @@ impl Gate {
         if pool.shared.has_reached(Stage::Draining) {
             let due = nanos(pool.shared.timer.elapsed()) + nanos(pause);
             drain::cancel_if_distant(self, call, (Base::Real, due), true);
+            if !pause.is_zero() {
+                drain::tell_of_backoffs(self, std::slice::from_ref(call));
+            }
         }
         true
     }

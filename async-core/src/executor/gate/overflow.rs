@@ -102,18 +102,22 @@ async fn enqueue_in_turn(gate: &Gate, call: &Arc<dyn Call>) {
         // So that its time in the queue counts from when it gets there.
         call.update(&|it| (it.state() == State::Queued).then(|| it.to(State::New, 0)));
     }
-    let (_turn, pool) = (gate.blocked.line.lock().await, gate.pool());
-    (pool
-        .room
-        .until(|| try_enqueue(gate, call, pool.limits().bound())))
-    .await;
+    let _turn = gate.blocked.line.lock().await;
+    let is_enqueued = || try_enqueue(gate, call, gate.bound());
+    gate.pool().room.until(is_enqueued).await;
 }
 
 fn block_unless_stalled(gate: &Gate, call: &Arc<dyn Call>) {
     let mut enqueued = pin!(enqueue_in_turn(gate, call));
     let mut limit = Duration::ZERO;
     while block_until(&mut enqueued, Some(limit)).is_none() {
-        limit = STALL.saturating_sub(gate.blocked.stalled_for(gate.pool().in_flight.released()));
+        let pool = gate.pool();
+        // With no task running, it waits for a time, though a test's thread may have to move the clock.
+        let is_virtual = pool.shared.timer.clock().is_virtual();
+        if pool.slots.taken() == 0 && (!is_virtual || gate.waits_for_rate()) {
+            gate.blocked.forget_stall();
+        }
+        limit = STALL.saturating_sub(gate.blocked.stalled_for(pool.in_flight.released()));
         if limit.is_zero() {
             if hold(gate, call) {
                 return;
@@ -146,7 +150,7 @@ fn replace_oldest(gate: &Gate, call: Arc<dyn Call>) {
         let limits = pool.limits();
         let Some(oldest) = oldest_waiting(gate, limits).or_else(|| next_in_line(gate, &*call))
         else {
-            if !try_enqueue(gate, &call, limits.bound()) {
+            if !try_enqueue(gate, &call, gate.bound()) {
                 refuse(gate, &*call, full(gate).expected());
             }
             return;
@@ -159,7 +163,7 @@ fn replace_oldest(gate: &Gate, call: Arc<dyn Call>) {
             try_enqueue(gate, &call, u64::MAX);
             return gate.forget(&*oldest, status);
         }
-        if try_enqueue(gate, &call, limits.bound()) {
+        if try_enqueue(gate, &call, gate.bound()) {
             return;
         }
     }

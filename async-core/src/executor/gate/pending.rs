@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use slab::Slab;
 
@@ -36,6 +37,7 @@ struct Entry {
     call: Arc<dyn Call>,
     number: u32,
     is_backoff: bool,
+    is_brief: bool,
 }
 
 impl Pending {
@@ -46,6 +48,11 @@ impl Pending {
     /// How many wait for their next attempt, rather than for their first.
     pub(super) fn backoffs(&self) -> usize {
         self.backoffs
+    }
+
+    /// Whether the call waits for a backoff so short that `advance` sits it out.
+    pub(super) fn is_brief(&self, key: u64) -> bool {
+        self.calls.get(key as usize).is_some_and(|it| it.is_brief)
     }
 
     pub(super) fn has_timely_calls(&self) -> bool {
@@ -61,7 +68,13 @@ impl Pending {
     }
 
     /// The call is due at whichever of the times comes first.
-    pub(super) fn insert(&mut self, call: Arc<dyn Call>, is_backoff: bool, due: &[(Base, Nanos)]) {
+    pub(super) fn insert(
+        &mut self,
+        call: Arc<dyn Call>,
+        backoff: Option<Duration>,
+        due: &[(Base, Nanos)],
+    ) {
+        let is_backoff = backoff.is_some();
         self.made = self.made.wrapping_add(1);
         self.late += usize::from(call.header().status().is_late());
         self.backoffs += usize::from(is_backoff);
@@ -70,6 +83,7 @@ impl Pending {
             call,
             number,
             is_backoff,
+            is_brief: backoff.is_some_and(|pause| pause.as_secs() == 0),
         }) as u32;
         for &(base, due) in due {
             let due = due.clamp(0, u64::MAX.into()) as u64;

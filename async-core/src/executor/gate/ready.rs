@@ -21,7 +21,7 @@ impl Default for Lenders {
 pub(in crate::executor) async fn ready(gate: &Gate) {
     let (pool, lenders) = (gate.pool(), &gate.lenders.0);
     let mut lending: Option<(Waiting, _)> = None;
-    while lending.is_some() || pool.is_full() {
+    while lending.is_some() || gate.is_full() {
         let freed = pool.room.listen();
         if lending
             .as_ref()
@@ -31,7 +31,7 @@ pub(in crate::executor) async fn ready(gate: &Gate) {
             if !pool.in_flight.is_above(pool.limits().max) || pool.shared.is_closed() {
                 return;
             }
-        } else if !pool.is_full() {
+        } else if !gate.is_full() {
             return;
         } else if let Some(worker) = Worker::current_in(&gate.workers) {
             let (waiting, _) = match &mut lending {

@@ -1,55 +1,197 @@
-//! The pending calls of a test app, as `advance` sees them.
+//! The calls of a test app, as `advance` sees them.
 
-use tokio::sync::oneshot;
+use std::collections::{HashMap, HashSet};
+use std::future::poll_fn;
+use std::mem;
+use std::pin::Pin;
+use std::sync::{Arc, Weak};
+use std::task::Poll;
+use std::time::Duration;
+
+use tokio::sync::oneshot::{Receiver, error::TryRecvError};
 
 use super::Gate;
 use super::pending::Base;
-use crate::task::{Call, State};
-use crate::time::Nanos;
+use crate::executor::worker::Worker;
+use crate::sync::Mutex;
+use crate::task::{Call, State, Wait};
+use crate::time::{Countdown, Nanos, Timer};
 
-/// How long until a call is due on the virtual clock; not positive if one is.
-pub(in crate::executor) fn due_in(gate: &Gate) -> Option<Nanos> {
-    next(gate).map(|(left, _)| left)
+/// Announcing each step of each call would cost every app, so `advance` looks this often.
+const LOOK_EVERY: Duration = Duration::from_micros(200);
+
+pub(crate) struct VirtualTime {
+    gates: Vec<Arc<Gate>>,
+    timer: Arc<Timer>,
+    /// What `advance` has started and is yet to see end.
+    followed: Mutex<Vec<Followed>>,
 }
 
-fn next(gate: &Gate) -> Option<(Nanos, Base)> {
-    let mut locked = gate.lock();
-    let left = |base| {
-        Some((
-            locked.waiting.pending.next_due(base)? - locked.now(base),
-            base,
-        ))
-    };
-    [Base::Virtual, Base::Wall]
-        .into_iter()
-        .filter_map(left)
-        .min_by_key(|&(left, _)| left)
+struct Followed {
+    gate: Arc<Gate>,
+    /// Weak, since a run holds its app.
+    call: Weak<dyn Call>,
+    ended: Receiver<()>,
 }
 
-/// Moves on the call that has been due for longest. Gives the end of its attempt, if it has its turn.
-pub(in crate::executor) fn end_next_wait(gate: &Gate) -> Option<oneshot::Receiver<()>> {
-    let (_, base) = next(gate)?;
-    let mut locked = gate.lock();
-    let now = locked.now(base);
-    let (key, call) = locked.waiting.pending.pop_due(base, now)?;
-    let ended = call.header().watch_attempt();
-    // A call that was aborted before it had the watcher would keep it.
-    let is_pending = call.header().state() == State::Pending;
-    let has_turn = (locked.waiting.lines.of(&*call))
-        .is_none_or(|line| std::sync::Arc::ptr_eq(&line.first, &call));
-    locked.end_wait(key, call);
-    (is_pending && has_turn).then_some(ended)
+/// By the address of a running call, what it waits for.
+type Waits<'a> = HashMap<usize, Vec<(&'a Gate, Arc<dyn Call>)>>;
+
+fn address(call: &Arc<dyn Call>) -> usize {
+    Arc::as_ptr(call).addr()
 }
 
-/// Whether an attempt is queued or running that a backoff may follow.
-pub(in crate::executor) fn may_back_off(gate: &Gate) -> bool {
+impl VirtualTime {
+    pub(in crate::executor) fn new(gates: Vec<Arc<Gate>>, timer: Arc<Timer>) -> Self {
+        Self {
+            gates,
+            timer,
+            followed: Mutex::default(),
+        }
+    }
+
+    /// How long until a pending call is due; not positive if one is.
+    pub(crate) fn due_in(&self) -> Option<Nanos> {
+        self.next().map(|(left, ..)| left)
+    }
+
+    fn next(&self) -> Option<(Nanos, &Arc<Gate>, Base)> {
+        let queues = (self.gates.iter()).flat_map(|it| [(it, Base::Virtual), (it, Base::Wall)]);
+        let due = queues.filter_map(|(gate, base)| {
+            let mut locked = gate.lock();
+            let left = locked.waiting.pending.next_due(base)? - locked.now(base);
+            Some((left, gate, base))
+        });
+        due.min_by_key(|&(left, ..)| left)
+    }
+
+    /// Moves on the call that has been due for longest. If it has its turn, follows its attempt, and
+    /// those of the calls that wait only for it.
+    pub(crate) fn end_next_wait(&self) -> Option<()> {
+        let (_, gate, base) = self.next()?;
+        let mut locked = gate.lock();
+        let now = locked.now(base);
+        let (key, call) = locked.waiting.pending.pop_due(base, now)?;
+        let line = locked.waiting.lines.of(&*call).map(|line| &*line);
+        if line.is_none_or(|line| Arc::ptr_eq(&line.first, &call)) {
+            let behind = line.into_iter().flat_map(|line| line.behind());
+            let next = behind.take_while(|it| it.header().state() != State::Pending);
+            for call in std::iter::once(&call).chain(next) {
+                let ended = call.header().watch_attempt();
+                // A call that was aborted before it had the watcher would keep it.
+                if !call.header().state().is_resolved() {
+                    self.follow(gate, call, ended);
+                }
+            }
+        }
+        locked.end_wait(key, call);
+        Some(())
+    }
+
+    pub(in crate::executor) fn follow(
+        &self,
+        gate: &Arc<Gate>,
+        call: &Arc<dyn Call>,
+        ended: Receiver<()>,
+    ) {
+        let (gate, call) = (Arc::clone(gate), Arc::downgrade(call));
+        self.followed.lock().push(Followed { gate, call, ended });
+    }
+
+    /// Waits until each call that is followed has ended, or needs the clock to move.
+    pub(crate) async fn await_followed(&self) {
+        let mut followed = mem::take(&mut *self.followed.lock());
+        loop {
+            followed.retain_mut(|it| it.ended.try_recv() == Err(TryRecvError::Empty));
+            let waits = self.waits();
+            let is_busy = |it: &&mut Followed| {
+                (it.call.upgrade()).is_none_or(|call| !needs_clock(&it.gate, call, &waits))
+            };
+            let Some(Followed { ended, .. }) = followed.iter_mut().find(is_busy) else {
+                return self.followed.lock().append(&mut followed);
+            };
+            let mut pause = Countdown::new(LOOK_EVERY);
+            poll_fn(|context| match Pin::new(&mut *ended).poll(context) {
+                Poll::Pending => pause.poll(&self.timer, context.waker()),
+                Poll::Ready(_) => Poll::Ready(()),
+            })
+            .await;
+        }
+    }
+
+    /// Waits for the attempts that a backoff may follow. Gives `false` if they outlast `limit`.
+    pub(crate) async fn await_retried(&self, limit: Duration) -> bool {
+        let limit = Countdown::new(limit);
+        let is_busy = |gate: &Arc<Gate>| {
+            (retried(gate).into_iter()).any(|call| !needs_clock(gate, call, &self.waits()))
+        };
+        while self.gates.iter().any(is_busy) && !limit.left().is_zero() {
+            let mut pause = Countdown::new(LOOK_EVERY);
+            poll_fn(|context| pause.poll(&self.timer, context.waker())).await;
+        }
+        !limit.left().is_zero()
+    }
+
+    fn waits(&self) -> Waits<'_> {
+        let mut waits = Waits::new();
+        for gate in &self.gates {
+            for (_, (waiter, call)) in gate.awaited.lock().iter() {
+                let of_waiter = waits.entry(*waiter).or_default();
+                of_waiter.push((gate, Arc::clone(call)));
+            }
+        }
+        waits
+    }
+}
+
+/// Whether `call` waits for a delay or a long backoff: its own, or that of a call that it waits for.
+fn needs_clock<'a>(gate: &'a Gate, call: Arc<dyn Call>, waits: &Waits<'a>) -> bool {
+    let (mut rest, mut seen) = (vec![(gate, call)], HashSet::new());
+    while let Some((gate, call)) = rest.pop() {
+        let mut waiting = gate.waiting.lock();
+        let status = call.header().status();
+        match status.state() {
+            _ if !seen.insert(address(&call)) => {}
+            State::Pending if !waiting.pending.is_brief(status.data()) => return true,
+            State::InLine => {
+                rest.extend((waiting.lines.of(&*call)).map(|line| (gate, Arc::clone(&line.first))));
+            }
+            State::Running => {
+                rest.extend(waits.get(&address(&call)).into_iter().flatten().cloned())
+            }
+            _ => {}
+        }
+    }
+    false
+}
+
+/// The calls whose attempts a backoff may follow: those that workers have, and one that is queued.
+fn retried(gate: &Gate) -> Vec<Arc<dyn Call>> {
     let is_retried = |call: &dyn Call| call.header().retry().is_some();
+    // Held, so that no call passes from a worker to the queue unseen, or passes its turn on.
+    let waiting = gate.waiting.lock();
     // In the order that a call takes, and a worker's batch holds it from the queue to its end.
-    gate.pool()
-        .queue
-        .oldest(|call, _, _| is_retried(call))
-        .is_some()
-        || (gate.workers.in_batches().iter()).any(|call| {
-            matches!(call.header().state(), State::Queued | State::Running) && is_retried(&**call)
-        })
+    let queued = gate.pool().queue.oldest(|call, _, _| is_retried(call));
+    let mut calls = gate.workers.in_batches();
+    calls.retain(|it| matches!(it.header().state(), State::Queued | State::Running));
+    drop(waiting);
+    calls.retain(|call| is_retried(&**call));
+    calls.extend(queued);
+    calls
+}
+
+/// In a test app, notes that the current task waits for `call`, until the result is dropped.
+pub(super) fn note_wait(gate: &Gate, call: &dyn Fn() -> Arc<dyn Call>) -> Option<Wait> {
+    struct Noted(Arc<Gate>, usize);
+
+    impl Drop for Noted {
+        fn drop(&mut self) {
+            let _call = self.0.awaited.lock().remove(self.1);
+        }
+    }
+
+    let is_virtual = gate.pool().shared.timer.clock().is_virtual();
+    let wait = (address(&is_virtual.then(Worker::current_call)??), call());
+    let key = gate.awaited.lock().insert(wait);
+    Some(Box::new(Noted(gate.this(), key)))
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::task::Waker;
 use std::time::Duration;
 
-use super::lines::Lines;
+use super::lines::{Line, Lines};
 use super::pending::{Base, Pending};
 use crate::executor::pool::Refusal;
 use crate::executor::shared::Stage;
@@ -83,27 +83,24 @@ impl<'a> Locked<'a> {
 
     /// Gives a call a place in the pool: in the queue, or else in its key's line.
     fn place(&mut self, call: &Arc<dyn Call>, bound: u64, until: Stage) -> Result<bool, Refusal> {
+        let in_line = self.waiting.in_line as u64;
         let line = self.waiting.lines.of(&**call);
         let is_first = line
             .as_ref()
             .is_none_or(|line| Arc::ptr_eq(&line.first, call));
-        let state = if is_first {
-            State::Queued
-        } else {
-            State::InLine
+        let pool = &self.after.workers.pool;
+        let (state, bound) = match is_first {
+            true => (State::Queued, bound),
+            // The places that stand for slots are kept for calls that can use them.
+            false if in_line + pool.limits().max >= bound => (State::InLine, 0),
+            false => (State::InLine, bound),
         };
-        let placed = self
-            .after
-            .workers
-            .pool
-            .admit(Arc::clone(call), state, bound, until);
+        let placed = pool.admit(Arc::clone(call), state, bound, until);
         if !placed.map_err(|(_, refusal)| refusal)? {
             return Ok(false);
         }
         match is_first {
-            true => self
-                .after
-                .note_queued(call, line.map(|line| &mut line.lenders)),
+            true => self.after.note_queued(call, line),
             false => self.waiting.in_line += 1,
         }
         Ok(true)
@@ -137,7 +134,7 @@ impl<'a> Locked<'a> {
         }
         let key = self.waiting.pending.next_key();
         if call.update(&|it| (it.state() == State::New).then(|| it.to(State::Pending, key))) {
-            self.waiting.pending.insert(Arc::clone(call), false, &[due]);
+            self.waiting.pending.insert(Arc::clone(call), None, &[due]);
             if call.order_key().is_some() {
                 self.waiting.lines.join(Arc::clone(call));
             }
@@ -158,7 +155,9 @@ impl<'a> Locked<'a> {
                 .iter()
                 .map(|&base| (base, self.now(base) + nanos(pause))),
         );
-        self.waiting.pending.insert(Arc::clone(call), true, &due);
+        self.waiting
+            .pending
+            .insert(Arc::clone(call), Some(pause), &due);
         self.note_count();
         if pause.is_zero() {
             self.end_wait(key, Arc::clone(call));
@@ -253,7 +252,7 @@ impl<'a> Locked<'a> {
                 .pool
                 .queue_placed(&line.first, has_its_turn)
         {
-            self.after.note_queued(&line.first, Some(&mut line.lenders));
+            self.after.note_queued(&Arc::clone(&line.first), Some(line));
             self.waiting.in_line -= 1;
         }
     }
@@ -277,15 +276,9 @@ impl<'a> Locked<'a> {
 }
 
 impl AfterUnlock<'_> {
-    fn note_queued(&mut self, call: &Arc<dyn Call>, lenders: Option<&mut Vec<Lender>>) {
+    fn note_queued(&mut self, call: &Arc<dyn Call>, line: Option<&mut Line>) {
         self.queued[call.header().status().kind() as usize] = true;
-        if let Some(lenders) = lenders {
-            lenders.retain(Lender::is_waiting);
-            (self.loans).extend(
-                lenders
-                    .iter()
-                    .map(|lender| (lender.clone(), Arc::clone(call))),
-            );
-        }
+        let lenders = line.map(Line::lenders).into_iter().flatten();
+        self.loans.extend(lenders.map(|it| (it, Arc::clone(call))));
     }
 }

@@ -19,6 +19,7 @@ pub(in crate::executor) struct Warnings {
     stuck: Throttle,
     blocked: Throttle,
     retrying: Throttle,
+    awaiting_backoffs: Throttle,
 }
 
 impl Warnings {
@@ -57,6 +58,16 @@ impl Warnings {
                 pause.subsec_millis() * 1_000_000,
             ));
             warn!("an attempt of task `{task}` failed, and is retried in {pause}: {error}");
+        }
+    }
+
+    pub(in crate::executor) fn awaiting_backoffs(&self, calls: impl FnOnce() -> Unfinished) {
+        if self.awaiting_backoffs.allows() {
+            warn!(
+                "shutting down, and waiting for the backoffs on {}; a signal would cancel those \
+                 that are not due within 10 s",
+                calls()
+            );
         }
     }
 

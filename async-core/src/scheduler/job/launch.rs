@@ -78,14 +78,19 @@ impl Launch {
 
     /// Never blocks. The run may end before this returns, so the caller holds no lock.
     pub(in crate::scheduler) fn go(self) {
-        match self
-            .is_cluster
-            .then(|| self.record().context.owner.upgrade())
-        {
-            Some(Some(owner)) => owner.await_lease(self),
-            Some(None) => self.refuse(TaskErrorKind::NotRunning, "its app has shut down"),
-            None => _ = self.submit(1),
+        self.start();
+    }
+
+    /// As `go`, and gives the call if the executor has it by now.
+    pub(in crate::scheduler) fn start(self) -> Option<CallRef> {
+        if !self.is_cluster {
+            return self.submit(1);
         }
+        match self.record().context.owner.upgrade() {
+            Some(owner) => owner.await_lease(self),
+            None => self.refuse(TaskErrorKind::NotRunning, "its app has shut down"),
+        }
+        None
     }
 
     /// As `go`, for a cluster job's run once the store has granted it. `observer` hears of each
