@@ -1,28 +1,7 @@
 //! What executors and handles promise, for `fn`s, `async fn`s and both on one pool.
 
-/// Runs each named function, which takes a [`rig::Kind`], as one test for each kind.
-macro_rules! for_every_kind {
-    ($($test:ident),* $(,)?) => {$(
-        mod $test {
-            use crate::rig::Kind;
-
-            #[test]
-            fn plain() {
-                super::$test(Kind::Plain);
-            }
-
-            #[test]
-            fn asynchronous() {
-                super::$test(Kind::Async);
-            }
-
-            #[test]
-            fn mixed() {
-                super::$test(Kind::Mixed);
-            }
-        }
-    )*};
-}
+#[macro_use]
+mod rig;
 
 mod cancel;
 mod causes;
@@ -37,7 +16,6 @@ mod nesting;
 mod policies;
 mod reconfigure;
 mod retry;
-mod rig;
 mod runtimes;
 mod sizing;
 mod stack;

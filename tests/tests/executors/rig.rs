@@ -10,6 +10,30 @@ use async_core::{App, AppBuilder, Executor, TaskErrorKind, TaskHandle, TestApp, 
 use futures_util::future::BoxFuture;
 use tests::{Gate, PATIENCE, Reports, eventually};
 
+/// Runs each named function, which takes a [`Kind`], as one test for each kind.
+macro_rules! for_every_kind {
+    ($($test:ident),* $(,)?) => {$(
+        mod $test {
+            use crate::rig::Kind;
+
+            #[test]
+            fn plain() {
+                super::$test(Kind::Plain);
+            }
+
+            #[test]
+            fn asynchronous() {
+                super::$test(Kind::Async);
+            }
+
+            #[test]
+            fn mixed() {
+                super::$test(Kind::Mixed);
+            }
+        }
+    )*};
+}
+
 /// Long enough for something that must not happen to show itself, usually. No test fails if not.
 pub(crate) const MOMENT: Duration = Duration::from_millis(50);
 
