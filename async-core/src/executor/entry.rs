@@ -137,7 +137,7 @@ fn make<B: Body<R>, R: Send + 'static, V: Verdict<R>, K: MaybeOrdered>(
         None if !is_held => prepared.host.submit(cell.clone()),
         refusal => keep_back(cell.clone(), &prepared.host, refusal),
     }
-    TaskHandle::new(cell, prepared.host)
+    TaskHandle::new(cell, prepared.host, is_held)
 }
 
 fn prepare_task(task: &'static TaskFn, kind: Kind, args: Args) -> Prepared {

@@ -184,13 +184,15 @@ impl<B: Body<R>, R: Send + 'static, V: Verdict<R>, K: MaybeOrdered> Cell<B, R, V
 
         // Whoever has seen the handle resolve must find its key's status ended. A run's observer
         // may launch the next run, so it comes after the report.
-        let tell = |(observed, ending): (&Observed, Ending)| {
-            observed.resolved(&ending);
-            if state != State::Running {
-                observed.ended();
+        let tell = |observed: Option<(&Observed, Ending)>| {
+            if let Some((observed, ending)) = observed {
+                observed.resolved(&ending);
+                if state != State::Running {
+                    observed.ended();
+                }
             }
         };
-        observed.take_if(|(it, _)| it.run.is_none()).map(tell);
+        tell(observed.take_if(|(it, _)| it.run.is_none()));
 
         match before {
             Contents::Running(runner) => wake(runner.filter(|_| runs_on)),
@@ -206,7 +208,7 @@ impl<B: Body<R>, R: Send + 'static, V: Verdict<R>, K: MaybeOrdered> Cell<B, R, V
             Some(result) => report::<R, V>(&self.header, host, result),
             None => {}
         }
-        observed.map(tell);
+        tell(observed);
         Some(status)
     }
 }

@@ -47,16 +47,19 @@ pub struct TaskHandle<R> {
     host: HostRef,
     wait: Option<Wait>,
     cancel_on_drop: bool,
+    /// Whether the call was held back as it was made. Any other is spared the check.
+    was_held: bool,
 }
 
 impl<R> TaskHandle<R> {
     #[inline]
-    pub(crate) fn new(call: Arc<dyn Join<R>>, host: HostRef) -> Self {
+    pub(crate) fn new(call: Arc<dyn Join<R>>, host: HostRef, was_held: bool) -> Self {
         Self {
             call: Some(call),
             host,
             wait: None,
             cancel_on_drop: false,
+            was_held,
         }
     }
 
@@ -83,15 +86,16 @@ impl<R> TaskHandle<R> {
     fn wait_at_most(&mut self, limit: Option<Duration>) -> Option<Result<R, TaskError>> {
         thread_local!(static SPINNER: Cell<Spinner> = Cell::default());
 
-        if !self.is_done() {
-            self.offer_slot();
-            let mut spinner = SPINNER.get();
-            if limit != Some(Duration::ZERO) {
-                spinner.spin(|| self.is_done().then_some(()));
-            }
-            SPINNER.set(spinner);
-        }
         if self.is_done() {
+            return self.take();
+        }
+        self.offer_slot();
+        let mut spinner = SPINNER.get();
+        if limit != Some(Duration::ZERO) {
+            spinner.spin(|| self.is_resolved().then_some(()));
+        }
+        SPINNER.set(spinner);
+        if self.is_resolved() {
             return self.take();
         }
         let mut result = None;
@@ -149,11 +153,15 @@ impl<R> TaskHandle<R> {
     /// A call that [`Submit`](crate::Submit) holds back is submitted plainly once it is used.
     #[inline]
     fn submit_if_held(&self) {
-        if self
-            .call
-            .as_ref()
-            .is_some_and(|call| call.header().status().is_held())
-            && let Some((call, host)) = self.parts()
+        if self.was_held {
+            self.submit();
+        }
+    }
+
+    #[cold]
+    fn submit(&self) {
+        if let Some((call, host)) = self.parts()
+            && call.header().status().is_held()
             && take_held(&*call)
         {
             host.submit(call);
@@ -243,7 +251,7 @@ impl<R> Future for TaskHandle<R> {
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         let call = self.call.as_ref().expect(TAKEN);
-        let is_done = self.is_done() || spin_in_poll(context, || self.is_done());
+        let is_done = self.is_done() || spin_in_poll(context, || self.is_resolved());
         if !is_done && call.wake_on_resolve(context.waker()) {
             self.offer_slot();
             return Poll::Pending;

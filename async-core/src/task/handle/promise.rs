@@ -33,7 +33,7 @@ impl<R: Send + 'static> Promise<R> {
         let status = Status::new(Kind::Blocking).to(State::Queued, 0);
         let header = Header::new(&PROMISED, status);
         let cell = Cell::new(header, NoBody, ());
-        let handle = TaskHandle::new(cell.clone(), host.clone());
+        let handle = TaskHandle::new(cell.clone(), host.clone(), false);
         (Self { cell, host }, handle)
     }
 
