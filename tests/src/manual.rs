@@ -18,6 +18,9 @@ mod events {}
 #[doc = include_str!("../../docs/operations.md")]
 mod operations {}
 
+#[doc = include_str!("../../docs/pending.md")]
+mod pending {}
+
 #[doc = include_str!("../../docs/performance.md")]
 mod performance {}
 
