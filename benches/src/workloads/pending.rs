@@ -4,9 +4,10 @@ use std::collections::HashMap;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use async_core::{App, Submit, async_task};
-use tokio::sync::mpsc;
+use tokio::runtime::Runtime;
+use tokio::sync::{mpsc, oneshot};
 
 use crate::entry::DEFAULT_SLOTS;
 use crate::jobs::{self, Job, tiny};
@@ -80,51 +81,84 @@ async fn in_order(key: usize, job: Job) -> u64 {
     job()
 }
 
-/// The median cost of rounds that each make `calls` calls, and wait until all have run.
-fn rounds(calls: usize, mut round: impl FnMut()) -> Result<Figures> {
-    let mut costs = Vec::new();
+/// The median cost of rounds that each make `calls` calls, and then wait for every result.
+fn rounds<H>(
+    calls: usize,
+    round: impl Fn() -> Vec<H>,
+    join: impl Fn(H) -> bool,
+) -> Result<Figures> {
+    let (mut costs, mut is_whole) = (Vec::new(), true);
     for _ in 0..7 {
-        let ended = jobs::ended() + calls as u64;
         costs.push(cost_of(calls, || {
-            round();
-            jobs::await_ended(ended);
+            is_whole &= round().into_iter().all(&join)
         })?);
     }
+    ensure!(is_whole, "a call gave no result");
     costs.sort_by(|a, b| a[0].total_cmp(&b[0]));
     Ok(costs[3][..2].to_vec())
+}
+
+/// Sends each message to the task of its key. Each round starts with no keys, as ours does. Any thread
+/// may call, so the keys have a lock.
+fn by_key<M: Send + 'static>(runtime: &Runtime, handle: fn(M)) -> impl Fn(usize, M) {
+    let open = move || {
+        let (sender, mut messages) = mpsc::unbounded_channel();
+        runtime.spawn(async move {
+            while let Some(message) = messages.recv().await {
+                handle(message);
+            }
+        });
+        sender
+    };
+    let senders = Mutex::new(HashMap::new());
+    move |key, message| {
+        _ = senders
+            .lock()
+            .unwrap()
+            .entry(key)
+            .or_insert_with(open)
+            .send(message)
+    }
 }
 
 fn ordered((keys, calls): (usize, usize)) -> Workload {
     let ours = Contestant::new(OURS, move || {
         let _app = start_app(DEFAULT_SLOTS)?;
-        rounds(calls, || {
-            (0..calls).for_each(|call| _ = in_order(call % keys, jobs::counted))
-        })
+        let round = || Vec::from_iter((0..calls).map(|call| in_order(call % keys, tiny)));
+        rounds(calls, round, |handle| handle.wait().is_ok())
     });
-    let channels = Contestant::new("a task and a channel for each key", move || {
+    let replying = Contestant::new("a task and a channel for each key", move || {
         let runtime = tokio_runtime(DEFAULT_SLOTS)?;
-        let open = || {
-            let (sender, mut jobs) = mpsc::unbounded_channel::<Job>();
-            runtime.spawn(async move {
-                while let Some(job) = jobs.recv().await {
-                    job();
-                }
+        let round = || {
+            let send = by_key(&runtime, |(job, reply): (Job, oneshot::Sender<u64>)| {
+                _ = reply.send(job())
             });
-            sender
+            Vec::from_iter((0..calls).map(|call| {
+                let (reply, result) = oneshot::channel();
+                send(call % keys, (tiny, reply));
+                result
+            }))
         };
-        // Each round starts with no keys, as ours does. Any thread may call, so they have a lock.
-        rounds(calls, || {
-            let senders = Mutex::new(HashMap::new());
-            for call in 0..calls {
-                let mut senders = senders.lock().unwrap();
-                _ = senders
-                    .entry(call % keys)
-                    .or_insert_with(open)
-                    .send(jobs::counted);
-            }
-        })
+        rounds(calls, round, |result| result.blocking_recv().is_ok())
     });
-    let contestants = [ours, channels.target((keys == 10_000).then_some(2.0))];
+    let silent = Contestant::new("the same, with no results", move || {
+        let runtime = tokio_runtime(DEFAULT_SLOTS)?;
+        let round = || {
+            let (send, ended) = (
+                by_key(&runtime, |job: Job| _ = job()),
+                jobs::ended() + calls as u64,
+            );
+            (0..calls).for_each(|call| send(call % keys, jobs::counted));
+            jobs::await_ended(ended);
+            Vec::new()
+        };
+        rounds(calls, round, |()| true)
+    });
+    let contestants = [
+        ours,
+        replying.target((keys == 10_000).then_some(2.0)),
+        silent,
+    ];
     Workload::new(format!("ordered/{keys}x{calls}"), &COSTS[..2], contestants)
 }
 
