@@ -184,10 +184,9 @@ impl Observer for Keyed {
             .cause()
             .or_else(|| call.as_ref()?.0.header().last_error());
         drop(record);
-        table
-            .as_mut()
-            .zip(self.this.upgrade())
-            .map(|(table, this)| table.note_ended(this));
+        if let Some((table, this)) = table.as_mut().zip(self.this.upgrade()) {
+            table.note_ended(this);
+        }
     }
 
     fn ended(&self) {}

@@ -16,6 +16,9 @@ use shuttle::{FailurePersistence, Runner, thread};
 
 use super::worker::SKIP_LAST_LOOK;
 use super::{Executor, ExecutorConfig, Executors, Hooks, Rejection, RuntimeMode, Stage};
+use crate::async_task;
+use crate::registry::Binding;
+use crate::sync::Mutex;
 use crate::task::{Outcome, TaskErrorKind, TaskHandle, block_on};
 
 const SEED: u64 = 1;
@@ -40,11 +43,20 @@ fn check(config: ExecutorConfig, scenario: fn(&Arc<Executors>, &Executor)) {
             Default::default(),
         );
         drop(entered);
-        let pool = app.get("pool").unwrap();
+        app.bind(|_| Binding {
+            executor: "pool".into(),
+            timeout: None,
+            retry: None,
+            refusal: None,
+        });
+        let (pool, _scope) = (app.get("pool").unwrap(), app.enter());
         scenario(&app, &pool);
         drain(&app);
         let stats = pool.stats();
-        assert_eq!((stats.running, stats.queued, stats.threads), (0, 0, 0));
+        assert_eq!(
+            (stats.running, stats.queued, stats.pending, stats.threads),
+            (0, 0, 0, 0)
+        );
     };
     let mut settings = shuttle::Config::new();
     settings.failure_persistence = FailurePersistence::None;
@@ -90,6 +102,12 @@ fn two_callers(pool: &Executor, numbers: [[u64; 2]; 2]) {
         thread::spawn(move || numbers.map(|n| echo(&pool, n).wait().unwrap()))
     });
     assert_eq!(callers.map(|caller| caller.join().unwrap()), numbers);
+}
+
+fn assert_counts(pool: &Executor, calls: u64, succeeded: u64) {
+    let stats = pool.stats();
+    let counted: u64 = Outcome::ALL.map(|it| stats.count(it)).iter().sum();
+    assert_eq!((counted, stats.succeeded), (calls, succeeded));
 }
 
 fn fns_from_two_callers(_: &Arc<Executors>, pool: &Executor) {
@@ -225,16 +243,182 @@ fn each_call_has_one_outcome_under_cancel_and_close() {
             app.close();
             let succeeded = caller.join().unwrap().into_iter().filter(|&ok| ok).count() as u64;
             block_on(app.idle());
-            let stats = pool.stats();
-            assert_eq!(
-                Outcome::ALL
-                    .map(|outcome| stats.count(outcome))
-                    .iter()
-                    .sum::<u64>(),
-                3
-            );
-            assert_eq!(stats.succeeded, succeeded);
+            assert_counts(pool, 3, succeeded);
             assert!(ran.load(SeqCst) <= 1);
+        });
+    }
+}
+
+/// The number of each attempt's call, as it starts and as it ends.
+type Journal = Arc<Mutex<Vec<u64>>>;
+
+fn attempt(journal: &Journal, n: u64, failures: u32) -> Result<(), &'static str> {
+    journal.lock().push(n);
+    journal.lock().push(n);
+    (super::attempt() > failures).then_some(()).ok_or("again")
+}
+
+#[async_task(crate = "crate", retry(attempts = 3, backoff = "0s"))]
+fn retried(journal: Journal) -> Result<(), &'static str> {
+    attempt(&journal, 0, 2)
+}
+
+#[async_task(crate = "crate", ordered_by = Arc::as_ptr(&journal).addr(), retry(attempts = 2, backoff = "0s"))]
+fn ordered_fn(journal: Journal, n: u64) -> Result<(), &'static str> {
+    attempt(&journal, n, u32::from(n == 0))
+}
+
+#[async_task(crate = "crate", ordered_by = Arc::as_ptr(&journal).addr())]
+async fn ordered_async(journal: Journal, n: u64) -> Result<(), &'static str> {
+    attempt(&journal, n, 0)
+}
+
+/// A call in one lane or the other. The first fails once.
+fn ordered(journal: &Journal, n: u64) -> TaskHandle<Result<(), &'static str>> {
+    match n % 2 {
+        0 => ordered_fn(Arc::clone(journal), n),
+        _ => ordered_async(Arc::clone(journal), n),
+    }
+}
+
+/// With a `queue_timeout`, a retry goes through the queue rather than keep its slot.
+fn retrying(slots: usize) -> [ExecutorConfig; 2] {
+    let config = sized(slots, slots, 9);
+    [config.clone(), config.queue_timeout(Duration::MAX)]
+}
+
+fn spawn_in<T: Send + 'static>(
+    app: &Arc<Executors>,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> thread::JoinHandle<T> {
+    let app = Arc::clone(app);
+    thread::spawn(move || {
+        let _scope = app.enter();
+        work()
+    })
+}
+
+fn has_succeeded(call: TaskHandle<Result<(), &'static str>>) -> u64 {
+    matches!(call.wait(), Ok(Ok(()))).into()
+}
+
+#[test]
+fn a_retried_call_has_one_outcome_under_cancel_and_close() {
+    for config in retrying(2) {
+        check(config, |app, pool| {
+            let journal = Journal::default();
+            let calls = [(); 2].map(|()| retried(Arc::clone(&journal)));
+            let canceller = thread::spawn(move || {
+                calls[0].cancel();
+                calls.map(has_succeeded).iter().sum()
+            });
+            thread::yield_now();
+            app.close();
+            let succeeded = canceller.join().unwrap();
+            block_on(app.idle());
+            assert_counts(pool, 2, succeeded);
+            let attempts = journal.lock().len() as u64 / 2;
+            assert!((3 * succeeded..=pool.stats().retries + 2).contains(&attempts));
+        });
+    }
+}
+
+#[test]
+fn a_cancel_passes_the_turn_on() {
+    for config in retrying(2) {
+        check(config, |_, _| {
+            let journal = Journal::default();
+            let [first, second, last] = [0, 1, 2].map(|n| ordered(&journal, n));
+            let cancellers = [first, second].map(|call| thread::spawn(move || call.cancel()));
+            assert_eq!(has_succeeded(last), 1);
+            cancellers.into_iter().for_each(|it| it.join().unwrap());
+            assert!(journal.lock().is_sorted());
+        });
+    }
+}
+
+#[test]
+fn ordered_calls_have_one_outcome_under_cancel_and_close() {
+    for config in retrying(2) {
+        check(config, |app, pool| {
+            let journal = Journal::default();
+            let (first, shared) = (ordered(&journal, 0), Arc::clone(&journal));
+            let caller = spawn_in(app, move || {
+                let calls = [first, ordered(&shared, 1), ordered(&shared, 2)];
+                calls[1].cancel();
+                calls.map(has_succeeded).iter().sum()
+            });
+            thread::yield_now();
+            app.close();
+            let succeeded = caller.join().unwrap();
+            block_on(app.idle());
+            assert_counts(pool, 3, succeeded);
+            assert!(journal.lock().is_sorted());
+        });
+    }
+}
+
+#[test]
+fn a_caller_that_waits_for_a_place_in_line_is_woken() {
+    for capacity in [0, 1] {
+        check(sized(2, 2, capacity), |_, _| {
+            let journal = Journal::default();
+            let calls = [1, 2, 3].map(|n| ordered(&journal, n));
+            assert_eq!(calls.map(has_succeeded), [1; 3]);
+        });
+    }
+}
+
+#[test]
+fn lenders_see_a_line_through_on_their_own_slots() {
+    for config in [retrying(1), retrying(2)].concat() {
+        check(config, |_, pool| {
+            let journal = Journal::default();
+            let (own, shared) = (Arc::clone(&journal), Arc::clone(&journal));
+            let lenders = [
+                pool.spawn_blocking(move || has_succeeded(ordered(&own, 3))),
+                pool.spawn(async move { ordered(&shared, 2).await.map_or(0, |_| 1) }),
+            ];
+            let others = [0, 1].map(|n| ordered(&journal, n));
+            others[1].cancel();
+            assert_eq!(lenders.map(|lender| lender.wait().unwrap()), [1, 1]);
+            assert!(
+                journal
+                    .lock()
+                    .chunks(2)
+                    .all(|it| it.iter().all(|&n| n == it[0]))
+            );
+        });
+    }
+}
+
+#[test]
+fn a_tasks_helper_thread_may_call_during_the_drain() {
+    check(sized(2, 2, 9), |app, pool| {
+        let inner = pool.clone();
+        let parent = pool.spawn_blocking(move || {
+            let helper = thread::spawn(move || [0, 1].map(|n| echo(&inner, n)));
+            helper.join().unwrap()
+        });
+        drain(app);
+        assert_eq!(parent.wait().unwrap().map(|it| it.wait().unwrap()), [0, 1]);
+    });
+}
+
+#[test]
+fn outside_calls_during_the_drain_run_in_order_or_are_turned_away() {
+    for config in retrying(1) {
+        check(config, |app, pool| {
+            let journal = Journal::default();
+            let (timely, shared) = (ordered(&journal, 0), Arc::clone(&journal));
+            let outsider = spawn_in(app, move || [1, 2].map(|n| ordered(&shared, n).wait()));
+            drain(app);
+            assert_eq!(has_succeeded(timely), 1);
+            let results = outsider.join().unwrap();
+            let mut errors = results.iter().filter_map(|it| it.as_ref().err());
+            assert!(errors.all(|error| error.kind() == TaskErrorKind::NotRunning));
+            assert_counts(pool, 3, 1 + results.iter().flatten().count() as u64);
+            assert!(journal.lock().is_sorted());
         });
     }
 }
