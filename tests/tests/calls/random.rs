@@ -339,25 +339,24 @@ fn each_attempt_starts_when_the_model_says() {
             run.take(step);
             model.take(index, step);
             let pending = model.unfinished().count();
-            let expected = (
-                Outcome::ALL.map(|it| model.count(it)),
-                model.retries(),
-                pending,
-            );
-            let is_settled = || {
+            let has_ended = Vec::from_iter(model.calls.iter().map(|it| it.outcome.is_some()));
+            let counts = Outcome::ALL.map(|it| model.count(it));
+            let expected = (counts, model.retries(), has_ended);
+            let seen = || {
                 let stats = run.pool.stats();
-                let has_resolved = model.calls.iter().map(|call| call.outcome.is_some());
+                let has_ended = Vec::from_iter(run.calls.iter().map(|it| it.2.is_done()));
                 (
                     Outcome::ALL.map(|it| stats.count(it)),
                     stats.retries,
-                    stats.pending,
-                ) == expected
-                    && has_resolved.eq(run.calls.iter().map(|call| call.2.is_done()))
+                    has_ended,
+                )
             };
             if let Step::Advance(_) = step {
-                assert!(is_settled(), "step {index} left {:?}", run.pool.stats());
+                assert_eq!(seen(), expected, "step {index}");
             }
-            eventually(&format!("step {index} leads to {expected:?}"), is_settled);
+            eventually(&format!("step {index} leads to {expected:?}"), || {
+                seen() == expected && run.pool.stats().pending == pending
+            });
         }
         let (journal, is_paced) = (run.journal.starts(), run.is_paced);
         let expected = model
