@@ -272,3 +272,15 @@ fn a_callback_hears_only_of_the_last_attempt() {
     rig.app.advance_blocking(9 * HOUR);
     assert_eq!(results.all(), [Ok(3)]);
 }
+
+#[test]
+fn the_clock_stands_still_for_a_call_that_passes_between_workers() {
+    let (rig, journal) = rig("core_size = 1");
+    for _ in 0..300 {
+        // The async worker finds the `fn` in the queue, and hands it to a thread.
+        once(Kind::Async, journal.work(1));
+        let call = retried(Kind::Plain, journal.work(2).failing(1)).cancel_on_drop();
+        rig.app.advance_blocking(HOUR);
+        assert!(call.is_done());
+    }
+}

@@ -10,6 +10,7 @@ mod overflow;
 mod pending;
 mod policy;
 mod ready;
+mod retried;
 mod virtual_time;
 mod waiting;
 
@@ -49,6 +50,8 @@ pub(super) struct Gate {
     waiting: CachePadded<Mutex<Waiting>>,
     blocked: Blocked,
     lenders: Lenders,
+    /// Whether the app's clock is, kept where a call finds it soonest.
+    is_virtual: bool,
     /// In a test app, the calls that tasks wait for, each with the address of the task's own.
     awaited: Mutex<Slab<(usize, Arc<dyn Call>)>>,
 }
@@ -57,6 +60,7 @@ impl Gate {
     pub(super) fn new(pool: Pool, shared_runtime: Option<Handle>) -> Arc<Self> {
         Arc::new_cyclic(|this: &Weak<Self>| Self {
             this: this.clone(),
+            is_virtual: pool.shared.timer.clock().is_virtual(),
             workers: Arc::new(Workers::new(pool, this.clone(), shared_runtime)),
             waiting: CachePadded::default(),
             blocked: Blocked::default(),
@@ -206,6 +210,9 @@ impl Gate {
             let joined = self.lock().join(&call, bound, until);
             joined.map_err(|refusal| (call, refusal))?;
         } else {
+            if self.is_virtual {
+                self.note_retried(&call);
+            }
             let kind = call.header().status().kind();
             self.pool().admit(call, State::Queued, bound, until)?;
             self.workers.wake(kind);
@@ -214,6 +221,11 @@ impl Gate {
             .into_iter()
             .for_each(|(worker, call)| worker.loan().note_own(call));
         Ok(())
+    }
+
+    #[cold]
+    fn note_retried(&self, call: &Arc<dyn Call>) {
+        self.lock().note_retried(call);
     }
 
     fn delay(&self, call: &Arc<dyn Call>, due: (Base, Nanos), until: Stage) -> Result<(), Refusal> {

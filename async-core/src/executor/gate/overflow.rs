@@ -113,8 +113,7 @@ fn block_unless_stalled(gate: &Gate, call: &Arc<dyn Call>) {
     while block_until(&mut enqueued, Some(limit)).is_none() {
         let pool = gate.pool();
         // With no task running, it waits for a time, though a test's thread may have to move the clock.
-        let is_virtual = pool.shared.timer.clock().is_virtual();
-        if pool.slots.taken() == 0 && (!is_virtual || gate.waits_for_rate()) {
+        if pool.slots.taken() == 0 && (!gate.is_virtual || gate.waits_for_rate()) {
             gate.blocked.forget_stall();
         }
         limit = STALL.saturating_sub(gate.blocked.stalled_for(pool.in_flight.released()));

@@ -123,7 +123,9 @@ impl VirtualTime {
     pub(crate) async fn await_retried(&self, limit: Duration) -> bool {
         let limit = Countdown::new(limit);
         let is_busy = |gate: &Arc<Gate>| {
-            (retried(gate).into_iter()).any(|call| !needs_clock(gate, call, &self.waits()))
+            let retried = gate.lock().retried();
+            let waits = self.waits();
+            (retried.into_iter()).any(|call| !needs_clock(gate, call, &waits))
         };
         while self.gates.iter().any(is_busy) && !limit.left().is_zero() {
             let mut pause = Countdown::new(LOOK_EVERY);
@@ -165,21 +167,6 @@ fn needs_clock<'a>(gate: &'a Gate, call: Arc<dyn Call>, waits: &Waits<'a>) -> bo
     false
 }
 
-/// The calls whose attempts a backoff may follow: those that workers have, and one that is queued.
-fn retried(gate: &Gate) -> Vec<Arc<dyn Call>> {
-    let is_retried = |call: &dyn Call| call.header().retry().is_some();
-    // Held, so that no call passes from a worker to the queue unseen, or passes its turn on.
-    let waiting = gate.waiting.lock();
-    // In the order that a call takes, and a worker's batch holds it from the queue to its end.
-    let queued = gate.pool().queue.oldest(|call, _, _| is_retried(call));
-    let mut calls = gate.workers.in_batches();
-    calls.retain(|it| matches!(it.header().state(), State::Queued | State::Running));
-    drop(waiting);
-    calls.retain(|call| is_retried(&**call));
-    calls.extend(queued);
-    calls
-}
-
 /// In a test app, notes that the current task waits for `call`, until the result is dropped.
 pub(super) fn note_wait(gate: &Gate, call: &dyn Fn() -> Arc<dyn Call>) -> Option<Wait> {
     struct Noted(Arc<Gate>, usize);
@@ -190,8 +177,10 @@ pub(super) fn note_wait(gate: &Gate, call: &dyn Fn() -> Arc<dyn Call>) -> Option
         }
     }
 
-    let is_virtual = gate.pool().shared.timer.clock().is_virtual();
-    let wait = (address(&is_virtual.then(Worker::current_call)??), call());
+    let wait = (
+        address(&gate.is_virtual.then(Worker::current_call)??),
+        call(),
+    );
     let key = gate.awaited.lock().insert(wait);
     Some(Box::new(Noted(gate.this(), key)))
 }

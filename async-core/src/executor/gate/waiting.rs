@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::lines::{Line, Lines};
 use super::pending::{Base, Pending};
+use super::retried::Retried;
 use crate::executor::pool::Refusal;
 use crate::executor::shared::Stage;
 use crate::executor::worker::{Lender, Workers};
@@ -23,6 +24,8 @@ const PARKED: u64 = 1;
 pub(super) struct Waiting {
     pub(super) pending: Pending,
     pub(super) lines: Lines,
+    /// Empty unless the clock is virtual.
+    retried: Retried,
     /// The calls that are `InLine`. Each has a place in the pool.
     pub(super) in_line: usize,
     /// With the real time that it rings at.
@@ -103,6 +106,7 @@ impl<'a> Locked<'a> {
             true => self.after.note_queued(call, line),
             false => self.waiting.in_line += 1,
         }
+        self.note_retried(call);
         Ok(true)
     }
 
@@ -223,6 +227,17 @@ impl<'a> Locked<'a> {
         }
     }
 
+    pub(super) fn note_retried(&mut self, call: &Arc<dyn Call>) {
+        if self.is_virtual() {
+            self.waiting.retried.note(call);
+        }
+    }
+
+    /// In a test app, the calls that are queued or running and may back off.
+    pub(super) fn retried(&mut self) -> Vec<Arc<dyn Call>> {
+        self.waiting.retried.under_way(&mut self.after.dropped)
+    }
+
     fn note_count(&self) {
         let overflow = self.waiting.pending.len().saturating_sub(MOST_PENDING);
         self.after
@@ -252,7 +267,9 @@ impl<'a> Locked<'a> {
                 .pool
                 .queue_placed(&line.first, has_its_turn)
         {
-            self.after.note_queued(&Arc::clone(&line.first), Some(line));
+            let first = Arc::clone(&line.first);
+            self.after.note_queued(&first, Some(line));
+            self.note_retried(&first);
             self.waiting.in_line -= 1;
         }
     }
