@@ -118,9 +118,10 @@ fn a_blocked_caller_keeps_its_calls_in_order(kind: Kind) {
 
 fn an_ordered_or_paced_call_is_not_run_by_its_caller(kind: Kind) {
     let keys = "core_size = 1, queue_capacity = 0, rejection = 'caller_runs'";
-    let tasks: [(fn(Kind, Work) -> Handle, _); 2] =
-        [(ordered, ""), (once, ", rate_limit = '99/s'")];
-    for (task, rate) in tasks {
+    for (task, rate) in [
+        (ordered as fn(_, _) -> _, ""),
+        (once, ", rate_limit = '99/s'"),
+    ] {
         let ((rig, journal), threads) = (rig(&format!("{keys}{rate}")), Events::default());
         let (_running, seen) = (rig.occupy(kind, 1), threads.clone());
         std::thread::scope(|scope| {
