@@ -237,3 +237,23 @@ fn a_lender_counts_as_running_only_once_it_goes_on(kind: Kind) {
     rig.finish();
     assert_eq!(rig.pool.stats().peak, 2);
 }
+
+#[test]
+fn a_lender_that_is_cancelled_does_not_go_on_beside_its_borrower() {
+    fn chain(depth: u32, gate: Gate) -> TaskHandle<()> {
+        Kind::Async.call(async move {
+            match depth {
+                0 => gate.pass().await,
+                _ => _ = chain(depth - 1, gate).cancel_on_drop().await,
+            }
+        })
+    }
+
+    let rig = Rig::new("core_size = 1");
+    let outermost = chain(500, rig.gate.clone());
+    rig.gate.await_arrivals(1);
+    outermost.cancel();
+    rig.app.idle_blocking();
+    let stats = rig.pool.stats();
+    assert_eq!((stats.cancelled, stats.peak), (501, 1));
+}

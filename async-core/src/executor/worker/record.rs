@@ -12,6 +12,9 @@ use crate::sync::atomic::{AtomicBool, AtomicUsize};
 use crate::sync::{Mutex, thread_local};
 use crate::task::{Call, Kind, State};
 
+/// On average, the most workers that a lender visits to keep the peak up to date.
+const VISITS_PER_LENDER: usize = 64;
+
 thread_local! {
     static CURRENT: RefCell<Option<Arc<Worker>>> = const { RefCell::new(None) };
 }
@@ -171,6 +174,11 @@ impl Worker {
     /// The task goes on beside its borrower. That takes a slot of its own if one is free, and
     /// otherwise counts toward the peak.
     fn go_on_beside(&self, loan: &Arc<Loan>, borrower: State) {
+        // An `async fn` that is cancelled stops waiting only because it is being dropped.
+        if !self.is_thread() && (self.call()).is_some_and(|it| it.header().status().is_cancelled())
+        {
+            return;
+        }
         let pool = &self.workers.pool;
         let mut current = self.loan.lock();
         let Some(current_loan) = current.as_mut().filter(|it| Arc::ptr_eq(it, loan)) else {
@@ -186,8 +194,12 @@ impl Worker {
             pool.slots.close_above(0);
             self.workers.wake_for_backlog();
         }
-        let running = self.workers.running() + usize::from(borrower == State::Queued);
-        pool.counters.note_running(running as u64);
+        // Counting visits every worker, so among many only a sample of the lenders do it.
+        let workers = self.workers.records.lock().len();
+        if fastrand::usize(..=workers / VISITS_PER_LENDER) == 0 {
+            let running = self.workers.running() + usize::from(borrower == State::Queued);
+            pool.counters.note_running(running as u64);
+        }
     }
 }
 
