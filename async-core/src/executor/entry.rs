@@ -11,7 +11,8 @@ use crate::sync::thread_local;
 use crate::task::verdict::Verdict;
 use crate::task::{
     self, Args, Body, Call, Context, Function, Header, HostRef, Kind, MaybeOrdered, Overrides,
-    RetryPolicy, State, Status, TaskError, TaskErrorKind, TaskHandle, Unhosted, take_held,
+    RetryPolicy, State, Status, SubmitOptions, TaskError, TaskErrorKind, TaskHandle, Unhosted,
+    take_held,
 };
 
 /// What a call that is held takes from its caller.
@@ -84,7 +85,7 @@ impl Held {
 impl Drop for Held {
     fn drop(&mut self) {
         HOLDING.with(|holding| holding.set(self.outer));
-        self.release(|call, host| host.submit(call));
+        self.release(|call, host| host.submit_with(call, SubmitOptions::default()));
     }
 }
 

@@ -71,12 +71,10 @@ impl Submit {
             return handle;
         };
         let (mut options, was_refused) = (Some(self.0), held.was_refused(&chosen));
-        held.release(
-            |call, host| match options.take_if(|_| Arc::ptr_eq(&call, &chosen)) {
-                Some(options) => host.submit_with(call, options),
-                None => host.submit(call),
-            },
-        );
+        held.release(|call, host| {
+            let options = options.take_if(|_| Arc::ptr_eq(&call, &chosen));
+            host.submit_with(call, options.unwrap_or_default());
+        });
         // A mock has no use for options.
         if options.is_none() || was_refused || host.timer().is_none() {
             return handle;

@@ -216,7 +216,7 @@ impl<'a> Attempt<'a> {
             let watches = |deadline| {
                 Box::new(Watches {
                     deadline: Some(deadline),
-                    attempt: None,
+                    ..Watches::default()
                 })
             };
             carried.watches = self.deadline.take().map(watches);

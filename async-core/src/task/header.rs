@@ -1,6 +1,7 @@
 //! The part of a call that is the same for every function.
 
 use std::sync::Arc;
+use std::task::Waker;
 use std::time::Duration;
 
 use once_cell::race::OnceBox;
@@ -40,12 +41,13 @@ pub(super) struct Carried {
     pub(super) watches: Option<Box<Watches>>,
 }
 
-/// What waits for a call while it is between attempts.
+/// What waits for a call before or between its attempts.
 #[derive(Default)]
 pub(super) struct Watches {
     /// Rings at the end of `timeout`, which covers all attempts.
     pub(super) deadline: Option<Alarm>,
     pub(super) attempt: Option<oneshot::Sender<()>>,
+    pub(super) submit: Option<Waker>,
 }
 
 struct Given {
@@ -134,6 +136,16 @@ impl Header {
         let (watcher, ended) = oneshot::channel();
         self.carry(|carried| carried.watches.get_or_insert_default().attempt = Some(watcher));
         ended
+    }
+
+    /// For a call that is held. If it is submitted with no delay and is no duplicate, `action` is
+    /// woken first, on the thread that submits it.
+    pub(crate) fn before_submit(&self, action: Waker) {
+        self.carry(|carried| carried.watches.get_or_insert_default().submit = Some(action));
+    }
+
+    pub(crate) fn take_before_submit(&self) -> Option<Waker> {
+        self.carried(|carried| carried.watches.as_mut()?.submit.take())?
     }
 
     pub(crate) fn name(&self) -> &Arc<str> {

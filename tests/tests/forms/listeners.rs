@@ -301,3 +301,44 @@ fn every_call_has_one_outcome_when_cancels_race_with_the_listeners() {
     assert_eq!(stats.succeeded + stats.failed + stats.cancelled, 4000);
     assert_eq!(reports.all().len() as u64, stats.failed);
 }
+
+#[test]
+fn an_event_that_is_published_inside_submit_keeps_its_order() {
+    #[derive(Clone)]
+    struct Entry(u32, u32);
+
+    #[listener(executor = "ledger", ordered_by = event.0)]
+    fn post(event: Entry, log: Inject<Log>) {
+        log.add("post", &Placed(event.1));
+    }
+
+    // With `default` taken, only an event that is delivered by its publisher gets through.
+    let builder = builder(&["post"], &Reports::default());
+    let builder = builder.config_str("[executors.default]\ncore_size = 1");
+    let (app, gate) = (builder.start_test().unwrap(), Gate::default());
+    let (default, held) = (app.executor("default"), gate.clone());
+    default.spawn(async move { held.pass().await });
+    Submit::now().key("first").call(|| publish(Entry(7, 1)));
+    Submit::now().key("first").call(|| publish(Entry(7, 99)));
+    Submit::after(Duration::ZERO).call(|| publish(Entry(7, 2)));
+    Submit::now().call(|| {
+        publish(Entry(7, 3));
+        assert!(!publish(Entry(7, 4)).is_done());
+        default.spawn(async {})
+    });
+    publish(Entry(7, 5)).wait().unwrap();
+    gate.open();
+    app.idle_blocking();
+    let expected = Vec::from_iter((1..=5).map(|n| format!("post {n}")));
+    assert_eq!(*app.get::<Log>().0.lock().unwrap(), expected);
+}
+
+#[test]
+fn cancelling_a_keyed_event_cancels_its_listeners() {
+    let (app, reports) = start(&["slow"]);
+    Submit::now().key("order").call(|| publish(Placed(1)));
+    app.get::<Gate>().await_arrivals(1);
+    assert!(app.task("order").cancel_blocking().unwrap());
+    app.idle_blocking();
+    assert_eq!((logged(&app), reports.all()), (vec![], vec![]));
+}

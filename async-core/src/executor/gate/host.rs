@@ -33,9 +33,12 @@ impl Host for Gate {
         let keys = &self.pool().shared.keys;
         if let Some(Err(error)) = options.key.map(|key| keys.claim(key, &call, self.this())) {
             self.cancel(&*call, error);
-        } else if let Some(due) = options.due {
+        } else if let Some(due) = options.due.filter(|&due| !self.has_come(due)) {
             self.admit_delayed(call, due);
         } else {
+            if let Some(action) = call.header().take_before_submit() {
+                action.wake();
+            }
             self.admit(call, None);
         }
     }

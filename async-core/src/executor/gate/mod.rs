@@ -120,12 +120,17 @@ impl Gate {
             || pool.in_flight.reaches(capacity) && !pool.shared.is_closed() && has_full_lines()
     }
 
+    fn has_come(&self, due: Due) -> bool {
+        match due {
+            Due::After(delay) => delay.is_zero(),
+            Due::At(date) => from_date(date) <= self.pool().shared.timer.clock().now().wall,
+        }
+    }
+
     /// Makes a new call pending until `due`.
     fn admit_delayed(&self, call: Arc<dyn Call>, due: Due) {
         let clock = self.pool().shared.timer.clock();
         let due = match due {
-            Due::After(Duration::ZERO) => return self.admit(call, None),
-            Due::At(date) if from_date(date) <= clock.now().wall => return self.admit(call, None),
             Due::At(date) => (Base::Wall, from_date(date)),
             Due::After(delay) if clock.is_virtual() => {
                 (Base::Virtual, clock.now().mono + nanos(delay))

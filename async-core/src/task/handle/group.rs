@@ -20,6 +20,7 @@ pub(crate) struct Group {
 
 impl Group {
     pub(crate) fn add<R: 'static>(&mut self, mut handle: TaskHandle<R>) {
+        handle.submit_if_held();
         let Some(call) = handle.call.take() else {
             return;
         };

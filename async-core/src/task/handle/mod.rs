@@ -14,7 +14,7 @@ use std::time::Duration;
 pub(crate) use self::group::Group;
 pub use self::or_timeout::OrTimeout;
 pub(crate) use self::promise::Promise;
-use super::call::{Call, HostRef, Join, Wait, take_held};
+use super::call::{Call, HostRef, Join, SubmitOptions, Wait, take_held};
 use super::error::{TaskError, TaskErrorKind};
 use super::nesting;
 use super::state::State;
@@ -164,7 +164,7 @@ impl<R> TaskHandle<R> {
             && call.header().status().is_held()
             && take_held(&*call)
         {
-            host.submit(call);
+            host.submit_with(call, SubmitOptions::default());
         }
     }
 
