@@ -7,7 +7,8 @@ use crate::sync::atomic::AtomicU64;
 use crate::sync::atomic::Ordering::Relaxed;
 use crate::task::Outcome;
 
-/// What an executor is doing, and how its calls have ended. From [`Executor::stats`].
+/// What an executor is doing, and how its calls have ended. From
+/// [`Executor::stats`](crate::Executor::stats).
 ///
 /// Each call is counted under exactly one outcome, before its handle resolves.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
