@@ -224,10 +224,9 @@ impl Executor {
         Ok(())
     }
 
-    /// Never blocks, and runs no user code on the timer or service thread. The observer may hear of
-    /// the run's start and end before this returns, so the caller holds none of its locks.
-    pub(crate) fn submit_run(&self, call: NewCall, options: RunOptions) -> CallRef {
-        call.submit(&self.gate, options)
+    /// Makes `call` a run of this executor, which is yet to be submitted.
+    pub(crate) fn prepare_run(self, call: NewCall, options: RunOptions) -> CallRef {
+        call.prepare(self.gate, options)
     }
 
     /// A handle that is resolved by hand.

@@ -64,7 +64,7 @@ impl NewCall {
             .ok_or_else(|| failed("it made no call".into()))
     }
 
-    pub(super) fn submit(self, gate: &Arc<Gate>, options: RunOptions) -> CallRef {
+    pub(super) fn prepare(self, gate: Arc<Gate>, options: RunOptions) -> CallRef {
         let run = Run {
             name: options.name,
             timeout: options.timeout,
@@ -75,11 +75,7 @@ impl NewCall {
         self.0
             .header()
             .observe(Observed::new(options.observer, Some(run)), context);
-        gate.admit(Arc::clone(&self.0), Some(options.when_full));
-        CallRef {
-            gate: Arc::clone(gate),
-            call: self.0,
-        }
+        CallRef { gate, call: self.0 }
     }
 }
 
@@ -88,15 +84,14 @@ pub(crate) struct RunOptions {
     pub(crate) name: Arc<str>,
     /// In place of the function's, as is `retry`.
     pub(crate) timeout: Option<Duration>,
-    pub(crate) retry: Option<RetryPolicy>,
+    pub(crate) retry: Option<Box<RetryPolicy>>,
     /// 1, unless earlier attempts were made elsewhere.
     pub(crate) first_attempt: u32,
     pub(crate) span: Span,
-    pub(crate) when_full: WhenFull,
     pub(crate) observer: Arc<dyn Observer>,
 }
 
-/// A run that has been submitted. Cancelling runs user code and the observer on this thread.
+/// A run that has its executor. Cancelling runs user code and the observer on this thread.
 #[derive(Clone)]
 pub(crate) struct CallRef {
     gate: Arc<Gate>,
@@ -104,6 +99,12 @@ pub(crate) struct CallRef {
 }
 
 impl CallRef {
+    /// Never blocks, and runs no user code on the timer or service thread. The observer may hear of
+    /// the run's start and end before this returns, so the caller holds none of its locks.
+    pub(crate) fn submit(&self, when_full: WhenFull) {
+        self.gate.admit(Arc::clone(&self.call), Some(when_full));
+    }
+
     /// Has `advance` wait for `ended`, but not while the run needs the clock to move.
     pub(crate) fn follow(&self, time: &VirtualTime, ended: oneshot::Receiver<()>) {
         time.follow(&self.gate, &self.call, ended);

@@ -180,7 +180,7 @@ impl Header {
     pub(crate) fn retry(&self) -> Option<&RetryPolicy> {
         let own =
             || (self.overrides().and_then(|it| it.retry.as_ref())).or(self.function.retry.as_ref());
-        self.run().and_then(|run| run.retry.as_ref()).or_else(own)
+        self.run().and_then(|run| run.retry.as_deref()).or_else(own)
     }
 
     /// `None` if the call carries nothing.

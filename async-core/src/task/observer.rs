@@ -57,7 +57,8 @@ impl Ending {
 pub(crate) struct Run {
     pub(crate) name: Arc<str>,
     pub(crate) timeout: Option<Duration>,
-    pub(crate) retry: Option<RetryPolicy>,
+    /// Boxed, so that a run without one stays small.
+    pub(crate) retry: Option<Box<RetryPolicy>>,
     pub(crate) first_attempt: u32,
 }
 

@@ -29,7 +29,7 @@ pub(in crate::scheduler) struct Launch {
     body: Body,
     executor: Executor,
     timeout: Option<Duration>,
-    retry: Option<RetryPolicy>,
+    retry: Option<Box<RetryPolicy>>,
     is_cluster: bool,
 }
 
@@ -48,7 +48,7 @@ impl Launch {
             tick: run.tick,
             executor: state.executor.clone(),
             timeout: state.setup.timeout,
-            retry: state.setup.retry.clone(),
+            retry: state.setup.retry.clone().map(Box::new),
             is_cluster: state.setup.cluster,
         };
         state.add(run);
@@ -129,6 +129,10 @@ impl Launch {
                 return None;
             }
         };
+        let when_full = match progress.may_skip {
+            true => WhenFull::Skip,
+            false => WhenFull::Queue,
+        };
         let options = RunOptions {
             name: Arc::clone(&record.name),
             timeout: self.timeout,
@@ -136,28 +140,26 @@ impl Launch {
             first_attempt,
             // A faulty subscriber must not stop the timer.
             span: unwind::catch(|| span(&record.name, tick)).unwrap_or_else(|_| Span::none()),
-            when_full: match progress.may_skip {
-                true => WhenFull::Skip,
-                false => WhenFull::Queue,
-            },
             observer: Arc::new(progress),
         };
-        let call = self.executor.submit_run(call, options);
+        let call = self.executor.prepare_run(call, options);
 
+        // Before a worker has the run, and wants this lock too.
         let mut state = record.state.lock();
         let is_removed = state.removed;
-        if let Some(run) = state.run(id) {
+        let withdrawn = state.run(id).and_then(|run| {
             run.call = Some(call.clone());
-            // Whoever withdrew the run meanwhile found no call to cancel.
-            let is_abandoned = !run.is_wanted() && !run.callers.is_empty();
-            if is_removed || !run.is_wanted() {
-                drop(state);
-                let call = call.clone();
-                executors.offload(move || match is_abandoned {
-                    true => call.cancel(cancelled()),
-                    false => call.cancel_unstarted(cancelled()),
-                });
-            }
+            (is_removed || !run.is_wanted()).then(|| !run.is_wanted() && !run.callers.is_empty())
+        });
+        drop(state);
+        call.submit(when_full);
+        // Whoever withdrew the run meanwhile found no call to cancel.
+        if let Some(is_abandoned) = withdrawn {
+            let call = call.clone();
+            executors.offload(move || match is_abandoned {
+                true => call.cancel(cancelled()),
+                false => call.cancel_unstarted(cancelled()),
+            });
         }
         Some(call)
     }
