@@ -2,6 +2,7 @@
 
 use std::sync::mpsc;
 use std::thread;
+use std::time::{Duration, Instant};
 
 use async_core::{App, Executor, TaskErrorKind, is_shutting_down};
 use rayon::ThreadPoolBuilder;
@@ -49,6 +50,46 @@ fn rayons_threads_may_fill_a_pool_whose_tasks_need_them() {
     });
     let handles = done.recv_timeout(PATIENCE).unwrap();
     assert_eq!(handles.into_iter().map(value).sum::<usize>(), 5000);
+}
+
+/// Has a thread make 10,000 calls on a pool whose one slot is taken, and gives how many were accepted
+/// once `is_enough` says so.
+fn accepted_from_a_thread(rig: &Rig, is_enough: impl Fn(usize) -> bool) -> usize {
+    eventually("the slot is taken", || rig.pool.stats().running == 1);
+    let pool = rig.pool.clone();
+    thread::spawn(move || (0..10_000).for_each(|_| _ = pool.spawn_blocking(|| ())));
+    let mut queued = 0;
+    eventually("enough calls are accepted", || {
+        queued = rig.pool.stats().queued;
+        is_enough(queued)
+    });
+    queued
+}
+
+#[test]
+fn a_pool_that_may_be_deadlocked_lets_a_few_more_calls_in_at_a_time() {
+    let (rig, gate) = (
+        Rig::new("core_size = 1, queue_capacity = 2"),
+        Gate::default(),
+    );
+    let held = gate.clone();
+    rig.pool.spawn_blocking(move || held.pass_blocking());
+    assert!(accepted_from_a_thread(&rig, |queued| queued > 2 + 32) < 10_000);
+    gate.open();
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_task_that_is_slow_to_read_keeps_its_callers_blocked() {
+    let rig = Rig::new("core_size = 1, queue_capacity = 2");
+    let (reader, writer) = std::io::pipe().unwrap();
+    rig.pool
+        .spawn_blocking(move || std::io::read_to_string(reader).is_ok());
+    // Twice what a deadlock is given. Only a wait can show that nothing happens.
+    let until = Instant::now() + Duration::from_secs(2);
+    let accepted = accepted_from_a_thread(&rig, |queued| queued >= 2 && Instant::now() > until);
+    drop(writer);
+    assert_eq!(accepted, 2);
 }
 
 #[test]

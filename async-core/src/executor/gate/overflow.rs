@@ -22,6 +22,9 @@ use crate::task::{
 const MOST_HELD: u64 = 1_000_000;
 /// A pool in which no task has ended for this long may be waiting for the callers that it blocks.
 const STALL: Duration = Duration::from_secs(1);
+/// The calls that are held after one `STALL`. Each further one doubles them, so a deadlock ends soon,
+/// and tasks that are only slow still hold their callers back.
+const HELD_AT_FIRST: u64 = 32;
 
 /// The caller keeps the app busy, so a drain waits for the call.
 #[cold]
@@ -34,7 +37,7 @@ pub(super) fn handle(gate: &Gate, call: Arc<dyn Call>) {
     match policy::overflow(policy, kind, caller(gate), nested.is_some() && !is_paced) {
         Overflow::Block => block_on(enqueue_in_turn(gate, &call)),
         Overflow::BlockUnlessStalled => block_unless_stalled(gate, &call),
-        Overflow::Hold if hold(gate, &call) => {}
+        Overflow::Hold if hold(gate, &call, MOST_HELD) => {}
         Overflow::Hold => {
             let reason = format!(
                 "executor `{}` is full, and holds {MOST_HELD} more calls",
@@ -113,22 +116,29 @@ fn block_unless_stalled(gate: &Gate, call: &Arc<dyn Call>) {
     while block_until(&mut enqueued, Some(limit)).is_none() {
         let pool = gate.pool();
         // With no task running, it waits for a time, though a test's thread may have to move the clock.
-        if pool.slots.taken() == 0 && (!gate.is_virtual || gate.waits_for_rate()) {
+        let waits_for_time = pool.slots.taken() == 0 && (!gate.is_virtual || gate.waits_for_rate());
+        if waits_for_time || !limit.is_zero() && gate.workers.has_independent_thread() {
             gate.blocked.forget_stall();
         }
-        limit = STALL.saturating_sub(gate.blocked.stalled_for(pool.in_flight.released()));
-        if limit.is_zero() {
-            if hold(gate, call) {
-                return;
-            }
-            limit = STALL;
+        let stalled = gate.blocked.stalled_for(pool.in_flight.released());
+        let stalls = stalled.div_duration_f64(STALL) as u32;
+        if let Some(further) = stalls.checked_sub(1)
+            && hold(
+                gate,
+                call,
+                HELD_AT_FIRST.saturating_mul(2u64.saturating_pow(further)),
+            )
+        {
+            return;
         }
+        limit = STALL;
     }
 }
 
-fn hold(gate: &Gate, call: &Arc<dyn Call>) -> bool {
+/// Gives `false` if `most` calls are held already.
+fn hold(gate: &Gate, call: &Arc<dyn Call>, most: u64) -> bool {
     let pool = gate.pool();
-    let is_held = try_enqueue(gate, call, pool.limits().bound_past(MOST_HELD));
+    let is_held = try_enqueue(gate, call, pool.limits().bound_past(most.min(MOST_HELD)));
     if is_held {
         pool.warnings.holding(&pool.name, call.header().name());
     }

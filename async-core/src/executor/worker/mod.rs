@@ -196,6 +196,13 @@ impl Workers {
         self.started(|worker| !worker.has_stand_in()).len()
     }
 
+    /// Whether some `fn` computes, sleeps or does I/O, and so will end with no help from a caller.
+    pub(super) fn has_independent_thread(&self) -> bool {
+        let records = self.records();
+        let threads = (records.iter()).filter(|it| it.is_thread() && it.running().is_some());
+        (threads.take(THREADS_ASKED)).any(|it| !it.may_wait_for_thread())
+    }
+
     /// About how many slots have a task that is waiting for something, rather than computing.
     pub(super) fn waiting(&self) -> usize {
         let mut records = self.records();

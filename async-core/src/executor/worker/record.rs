@@ -33,7 +33,7 @@ pub(in crate::executor) struct Worker {
 }
 
 pub(in crate::executor) enum Role {
-    /// With the file in which the system tells the thread's state, if it has one.
+    /// With the folder in which the system tells the thread's state, if it has one.
     Thread(Option<PathBuf>),
     Async,
     /// A caller that runs its own call. It holds no slot, but the worker that it runs on may.
@@ -42,8 +42,7 @@ pub(in crate::executor) enum Role {
 
 impl Role {
     pub(super) fn this_thread() -> Self {
-        let folder = std::fs::canonicalize("/proc/thread-self");
-        Self::Thread(folder.ok().map(|folder| folder.join("stat")))
+        Self::Thread(std::fs::canonicalize("/proc/thread-self").ok())
     }
 }
 
@@ -104,13 +103,27 @@ impl Worker {
 
     /// Whether the thread waits for anything but a processor. If the system does not tell, it may.
     pub(super) fn is_asleep(&self) -> bool {
-        let Role::Thread(Some(file)) = &self.role else {
-            return true;
-        };
         // The state follows the thread's name, which is in brackets and may hold any byte.
-        let stat = std::fs::read(file).unwrap_or_default();
+        let stat = self.system_file("stat");
         let after_name = stat.rsplit(|&byte| byte == b')').next();
         !after_name.is_some_and(|fields| fields.starts_with(b" R"))
+    }
+
+    /// Whether it waits in a lock, a channel or a join, all of which are futexes. If the system does
+    /// not tell, it may.
+    pub(super) fn may_wait_for_thread(&self) -> bool {
+        let waits_in = String::from_utf8(self.system_file("wchan")).unwrap_or_default();
+        match waits_in.as_str() {
+            "" | "0" => self.is_asleep(),
+            function => function.contains("futex"),
+        }
+    }
+
+    fn system_file(&self, name: &str) -> Vec<u8> {
+        match &self.role {
+            Role::Thread(Some(folder)) => std::fs::read(folder.join(name)).unwrap_or_default(),
+            _ => Vec::new(),
+        }
     }
 
     fn call(&self) -> Option<Arc<dyn Call>> {
