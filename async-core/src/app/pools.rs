@@ -6,11 +6,17 @@ use async_calendar::words::{closest, fold_name};
 use tokio::runtime::Handle;
 
 use super::bindings::{self, Bindings};
-use super::start::Mode;
 use crate::config::{Place, Problem, Problems, Settings};
 use crate::executor::{DEFAULT, SCHEDULER, SettingError};
 use crate::registry::TaskFn;
 use crate::{Config, ExecutorConfig, ExecutorSettings, RuntimeMode};
+
+/// Whom an app serves.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Mode {
+    Process,
+    Test,
+}
 
 /// Each executor's name as first written, and its keys, by folded name.
 type Defined = BTreeMap<String, (String, ExecutorConfig)>;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_calendar::words::fold_name;
 
 use super::drain::Drain;
-use super::pools::{self, Pools};
+use super::pools::{self, Mode, Pools};
 use super::reload::{Applied, Reloader, Started, Watch};
 use super::signals::Signals;
 use super::{App, AppBuilder, Core, Jobs, bindings, near_miss};
@@ -16,13 +16,6 @@ use crate::scheduler::{Plan, Scheduler, Timing};
 use crate::sync::Mutex;
 use crate::time::Clock;
 use crate::{Config, Executor, StartError, Tasks};
-
-/// Whom an app serves.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Mode {
-    Process,
-    Test,
-}
 
 impl AppBuilder {
     pub(super) fn launch(self, timing: Timing) -> Result<App, StartError> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{Worker, Workers};
+use super::{Assignment, Worker, Workers};
 use crate::executor::pool::{AfterLoan, Batch, Pool, Slot};
 use crate::task::{Call, Kind, Spinner, TaskError};
 
@@ -14,23 +14,6 @@ const GATHER: Duration = Duration::from_micros(2);
 thread_local! {
     /// The fault that the model puts in on purpose: a worker goes idle without a last look at the queue.
     pub(in crate::executor) static SKIP_LAST_LOOK: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
-}
-
-/// Why a worker is woken.
-pub(super) enum Assignment {
-    /// Take a slot and work through the queue. The worker is marked as the searcher of its kind.
-    Search(Kind),
-    /// Run this call in this slot.
-    Run(Arc<dyn Call>, Slot),
-}
-
-impl Assignment {
-    pub(super) fn kind(&self) -> Kind {
-        match self {
-            Self::Search(kind) => *kind,
-            Self::Run(call, _) => call.header().status().kind(),
-        }
-    }
 }
 
 pub(super) struct Cycle {

@@ -15,16 +15,16 @@ use crossbeam_utils::CachePadded;
 use slab::Slab;
 use tokio::runtime::Handle;
 
+use self::cycle::Cycle;
 #[cfg(all(test, model))]
 pub(super) use self::cycle::SKIP_LAST_LOOK;
-use self::cycle::{Assignment, Cycle};
 use self::names::Names;
 pub(super) use self::record::{Lender, Role, Waiting, Worker};
 use self::runtime::PoolRuntime;
 use self::standby::Standby;
 use self::threads::Threads;
 use super::observe::Unfinished;
-use super::pool::Pool;
+use super::pool::{Pool, Slot};
 use crate::sync::atomic::AtomicBool;
 use crate::sync::atomic::Ordering::{Relaxed, SeqCst};
 use crate::sync::{Event, Mutex};
@@ -32,6 +32,23 @@ use crate::task::{Call, Host, Kind, State, TaskError, TaskErrorKind};
 
 /// At most this many threads are asked whether they are waiting. They stand for the rest.
 const THREADS_ASKED: usize = 32;
+
+/// Why a worker is woken.
+enum Assignment {
+    /// Take a slot and work through the queue. The worker is marked as the searcher of its kind.
+    Search(Kind),
+    /// Run this call in this slot.
+    Run(Arc<dyn Call>, Slot),
+}
+
+impl Assignment {
+    fn kind(&self) -> Kind {
+        match self {
+            Self::Search(kind) => *kind,
+            Self::Run(call, _) => call.header().status().kind(),
+        }
+    }
+}
 
 pub(super) struct Workers {
     pub(super) pool: Pool,

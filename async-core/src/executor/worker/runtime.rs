@@ -14,9 +14,9 @@ use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::task::coop;
 use tokio_util::sync::ReusableBoxFuture;
 
-use super::Workers;
-use super::cycle::{Assignment, Cycle};
+use super::cycle::Cycle;
 use super::record::{Registered, Role, Worker};
+use super::{Assignment, Workers};
 use crate::executor::pool::Batch;
 use crate::sync::Mutex;
 use crate::task::{Host, Kind, RunOn, Spinner, TaskError, TaskErrorKind};

@@ -9,9 +9,9 @@ use crossbeam_utils::CachePadded;
 use slab::Slab;
 use tokio::runtime::Handle;
 
-use super::Workers;
-use super::cycle::{Assignment, Cycle};
+use super::cycle::Cycle;
 use super::record::{Role, Worker};
+use super::{Assignment, Workers};
 use crate::executor::pool::Slot;
 use crate::sync::atomic::AtomicBool;
 use crate::sync::atomic::Ordering::Relaxed;
