@@ -14,7 +14,7 @@ pub(crate) use shuttle::{sync as primitives, thread, thread_local};
 #[cfg(not(all(test, model)))]
 pub(crate) use std::{sync as primitives, thread, thread_local};
 
-pub(crate) use primitives::{Condvar, MutexGuard, atomic};
+pub(crate) use primitives::{Condvar, MutexGuard, Once, atomic};
 
 /// Whether this is the model checker's build, which has no clock and runs all threads on one.
 pub(crate) const MODEL: bool = cfg!(all(test, model));
@@ -92,7 +92,7 @@ pub(crate) fn is_internal_thread() -> bool {
 /// Wakes `work` on a thread of its own, or here if the system refuses one.
 pub(crate) fn wake_on_new_thread(work: Waker) {
     let moved = work.clone();
-    if std::thread::Builder::new().spawn(|| moved.wake()).is_err() {
+    if thread::Builder::new().spawn(|| moved.wake()).is_err() {
         work.wake();
     }
 }

@@ -19,7 +19,7 @@ mod handle;
 mod hooks;
 mod keys;
 #[cfg(all(test, model))]
-mod model;
+pub(crate) mod model;
 mod monitor;
 mod observe;
 mod pool;

@@ -24,7 +24,7 @@ use crate::task::{Outcome, TaskErrorKind, TaskHandle, block_on};
 const SEED: u64 = 1;
 
 /// Runs `scenario` on a fresh pool in many orders, and drains the pool after each.
-fn check(config: ExecutorConfig, scenario: fn(&Arc<Executors>, &Executor)) {
+pub(crate) fn check(config: ExecutorConfig, scenario: fn(&Arc<Executors>, &Executor)) {
     let orders = std::env::var("MODEL_ORDERS").map_or(1000, |count| count.parse().unwrap());
     let run = move || {
         // Never driven: async workers run on the model's executor instead.
@@ -70,7 +70,7 @@ fn check(config: ExecutorConfig, scenario: fn(&Arc<Executors>, &Executor)) {
     Runner::new(PctScheduler::new_from_seed(SEED, 3, orders), settings).run(run);
 }
 
-fn drain(app: &Executors) {
+pub(crate) fn drain(app: &Executors) {
     for stage in [Stage::Draining, Stage::Sealed] {
         app.advance(stage);
         block_on(app.idle());
@@ -79,7 +79,7 @@ fn drain(app: &Executors) {
     app.stop(Duration::MAX);
 }
 
-fn sized(core: usize, max: usize, capacity: usize) -> ExecutorConfig {
+pub(crate) fn sized(core: usize, max: usize, capacity: usize) -> ExecutorConfig {
     ExecutorConfig::new()
         .core_size(core)
         .max_size(max)

@@ -9,7 +9,7 @@ use super::keys::Tasks;
 use super::scope::{App, Scope};
 use crate::sync::atomic::Ordering::SeqCst;
 use crate::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
-use crate::sync::{Event, wake_on_new_thread};
+use crate::sync::{Event, MODEL, wake_on_new_thread};
 use crate::task::{Failure, waker_fn};
 use crate::time::{Nanos, Timer, nanos};
 
@@ -135,7 +135,7 @@ impl Shared {
         let offloaded = once.clone();
         // The service may have stopped, and tokio panics when the system refuses it a thread.
         let spawn = || self.service.spawn_blocking(|| offloaded.wake());
-        if self.is_closed() || crate::unwind::catch(spawn).is_err() {
+        if MODEL || self.is_closed() || crate::unwind::catch(spawn).is_err() {
             wake_on_new_thread(once);
         }
     }

@@ -15,6 +15,8 @@ mod error;
 mod handle;
 mod job;
 mod local;
+#[cfg(all(test, model))]
+mod model;
 mod parameter;
 mod plan;
 #[cfg(test)]

@@ -2,7 +2,7 @@
 //! job itself and to the agenda or the cluster.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Once};
+use std::sync::Arc;
 
 use async_calendar::Zone;
 
@@ -16,7 +16,7 @@ use super::spec::{Change, Setup, Spec};
 use super::status::JobStatus;
 use crate::config::{Config, JobSettings, Problem, Problems, Settings};
 use crate::executor::{Executor, Executors};
-use crate::sync::Mutex;
+use crate::sync::{Mutex, Once};
 use crate::task::TaskErrorKind;
 use crate::unwind::contain;
 

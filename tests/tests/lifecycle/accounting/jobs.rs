@@ -56,7 +56,7 @@ fn round(seed: u64) {
         books.steps.load(SeqCst) > steps
     });
     // The threads go on until it has returned, so they must not be able to prolong it.
-    app.shutdown_blocking().unwrap();
+    super::shut_down(app, &mut rng).unwrap();
     let bodies = books.bodies.load(SeqCst);
     books.has_stopped.store(true, SeqCst);
 

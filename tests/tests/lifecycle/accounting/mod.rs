@@ -5,6 +5,8 @@
 mod books;
 mod calls;
 mod jobs;
+#[cfg(unix)]
+mod signals;
 mod tiny;
 
 use std::sync::{Arc, mpsc};
@@ -16,6 +18,13 @@ use fastrand::Rng;
 use tests::PATIENCE;
 
 use books::{Books, OUTCOMES};
+#[cfg(unix)]
+use signals::shut_down;
+
+#[cfg(not(unix))]
+fn shut_down(app: async_core::TestApp, _: &mut Rng) -> Result<(), async_core::ShutdownError> {
+    app.shutdown_blocking()
+}
 
 const CALLERS: usize = 4;
 const CALLS_PER_ROUND: usize = 2000;
@@ -85,7 +94,7 @@ fn round(seed: u64) -> [u64; OUTCOMES.len()] {
         let stalled = |_| panic!("the callers hang with seed {seed}:\n{config}");
         time_to_stop.recv_timeout(PATIENCE).unwrap_or_else(stalled);
     }
-    let stopped = app.shutdown_blocking();
+    let stopped = shut_down(app, &mut rng);
     for caller in callers {
         caller
             .join()
