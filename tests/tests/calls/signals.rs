@@ -44,6 +44,6 @@ fn after_a_signal_the_drain_waits_only_for_backoffs_that_end_soon() {
 fn a_signal_ends_the_wait_of_a_drain_that_began_without_one() {
     let mut process = spawn("shutdown");
     process.await_line("waiting for the backoff");
-    process.signal("INT");
-    assert_eq!(drained(process).signal(), Some(2));
+    process.signal("TERM");
+    assert_eq!(drained(process).signal(), Some(15));
 }
