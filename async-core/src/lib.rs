@@ -193,9 +193,9 @@ pub use async_macros::scheduled;
 pub use config::{Config, ConfigError, Problem, StartError};
 pub use events::publish;
 pub use executor::{
-    Executor, ExecutorConfig, ExecutorSettings, ExecutorStats, Growth, Percentiles, RateLimit,
-    ReconfigureError, RejectedCall, Rejection, RuntimeMode, Submit, Task, TaskState, TaskStatus,
-    Tasks, attempt, is_cancelled, is_shutting_down, progress,
+    Executor, ExecutorConfig, ExecutorSettings, ExecutorStats, FunctionStats, Growth, Percentiles,
+    RateLimit, ReconfigureError, RejectedCall, Rejection, RuntimeMode, Submit, Task, TaskState,
+    TaskStatus, Tasks, attempt, is_cancelled, is_shutting_down, progress,
 };
 pub use inject::Inject;
 pub use scheduler::{

@@ -163,7 +163,7 @@ fn prepare(
 ) -> Prepared {
     let holding = HOLDING.try_with(Cell::get).unwrap_or_default();
     let status = match holding {
-        None => Status::new(kind).to(State::Queued, host.stamp()),
+        None => Status::new(kind).to(State::Queued, host.stamp(function)),
         Some(_) => Status::new(kind).held(),
     };
     let (mut header, mut refusal) = (Header::new(function, status), None);

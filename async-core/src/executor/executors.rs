@@ -158,6 +158,8 @@ impl Executors {
         let is_step = self.shared.advance(stage);
         // A caller that saw the stage before is counted by the time that it leaves the queue's lock.
         self.gates().for_each(|gate| drop(gate.pool().queue.lock()));
+        // From the signal on, since a server may be waiting for a request that waits for a call.
+        self.all.iter().for_each(Executor::resume);
         if is_step && stage == Stage::Draining {
             self.gates().for_each(drain::begin);
         }

@@ -9,6 +9,7 @@ use super::observe::ExecutorStats;
 use super::pool::Change;
 use super::run::{CallRef, NewCall, RunOptions};
 use super::settings::{ExecutorConfig, ExecutorSettings, SettingError};
+use super::shared::Stage;
 use crate::task::verdict::{ByDisplay, MaybeReceived, Verdict};
 use crate::task::{
     Async, Blocking, Function, Host, HostRef, LARGEST_INLINE, Once, Promise, Repeated, RetryPolicy,
@@ -160,19 +161,58 @@ impl Executor {
     pub fn stats(&self) -> ExecutorStats {
         let (workers, pool) = (&self.gate.workers, self.gate.pool());
         let (queued, (for_time, for_turn)) = (self.gate.queued(), self.gate.pending());
-        let for_rate = if self.gate.waits_for_rate() {
-            queued
-        } else {
-            0
-        };
+        let (mut census, mut for_rate) = (self.gate.census(), 0);
+        if self.gate.waits_for_rate() {
+            for_rate = queued;
+            census.count_queued_as_pending();
+        }
+        let stats = pool.counters.stats(&census);
         ExecutorStats {
-            running: workers.running(),
+            running: stats.functions.iter().map(|it| it.running).sum(),
             queued: queued - for_rate,
             pending: for_time + for_turn + for_rate,
             threads: workers.threads.count(),
             async_threads: workers.runtime.threads(),
-            ..pool.counters.stats(&pool.sampler)
+            paused: self.is_paused(),
+            ..stats
         }
+    }
+
+    /// Starts no more calls until [`resume`](Self::resume). They queue, as they do behind busy slots,
+    /// and tasks that are running go on. A shutdown resumes it, and from then on this does nothing.
+    ///
+    /// ```
+    /// let app = async_core::App::builder().start_test()?;
+    /// let executor = app.executor("default");
+    /// executor.pause();
+    /// let answer = executor.spawn_blocking(|| 42);
+    /// assert_eq!(executor.stats().queued, 1);
+    /// executor.resume();
+    /// assert_eq!(answer.wait()?, 42);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn pause(&self) {
+        let pool = self.gate.pool();
+        (pool.settings).set_paused(|| !pool.shared.has_reached(Stage::Stopping));
+    }
+
+    /// Lets a paused executor start calls again, in the order that they queued.
+    pub fn resume(&self) {
+        let (workers, mut was_paused) = (&self.gate.workers, false);
+        workers.pool.settings.set_paused(|| {
+            was_paused = self.is_paused();
+            false
+        });
+        if was_paused {
+            workers.reconsider.announce();
+            workers.wake_for_backlog();
+            workers.pool.settings.changed.announce();
+        }
+    }
+
+    /// Whether it has been paused, and not resumed since.
+    pub fn is_paused(&self) -> bool {
+        self.gate.pool().settings.is_paused()
     }
 
     /// The settings that are in force.

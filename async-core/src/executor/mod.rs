@@ -41,7 +41,7 @@ pub(crate) use hooks::Hooks;
 pub use hooks::RejectedCall;
 pub use keys::{Task, TaskState, TaskStatus, Tasks};
 pub(crate) use observe::Unfinished;
-pub use observe::{ExecutorStats, Percentiles};
+pub use observe::{ExecutorStats, FunctionStats, Percentiles};
 pub use rate_limit::RateLimit;
 pub(crate) use run::{CallRef, NewCall, RunOptions};
 pub use scope::is_shutting_down;

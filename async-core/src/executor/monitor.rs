@@ -33,11 +33,11 @@ async fn warn(gate: Arc<Gate>) {
     loop {
         workers
             .woken
-            .until(|| !pool.is_idle() || pool.sampler.is_sparse())
+            .until(|| !pool.is_idle() || pool.counters.is_sparse() || without_progress > 0)
             .await;
         let ended = pool.in_flight.released();
         sleep(CHECK_EVERY).await;
-        pool.sampler.relax(CHECK_EVERY / 2);
+        pool.counters.relax(CHECK_EVERY / 2);
         pool.queue.trim();
 
         let (queued, capacity) = (gate.queued(), pool.limits().capacity);
@@ -45,14 +45,19 @@ async fn warn(gate: Arc<Gate>) {
         if placed.saturating_mul(100).checked_div(capacity) >= Some(NEARLY_FULL_PERCENT) {
             pool.warnings.nearly_full(&pool.name, placed, capacity);
         }
-        let is_still = placed > 0 && pool.in_flight.released() == ended && pool.slots.taken() > 0;
+        let is_blocked = probe.as_ref().is_some_and(|probe| !probe.is_finished());
+        let is_still = placed > 0
+            && pool.in_flight.released() == ended
+            && (pool.slots.taken() > 0 || is_blocked)
+            && !pool.settings.is_paused();
         without_progress = if is_still { without_progress + 1 } else { 0 };
+        pool.counters.note_stalled(without_progress);
         if without_progress >= STUCK {
             pool.warnings
                 .stuck(without_progress, &calls(placed as usize));
         }
         // A trivial task that has not run since the last check shows that no thread is free.
-        if probe.as_ref().is_none_or(JoinHandle::is_finished) {
+        if !is_blocked {
             let busy = workers.runtime.started().filter(|_| !pool.is_idle());
             probe = busy.map(|runtime| runtime.spawn(async {}));
         } else {

@@ -245,7 +245,7 @@ impl<'a> Attempt<'a> {
             contain("a decorator", || drop(decoration));
         }
         if let Some((stamp, started)) = self.started {
-            self.host.sample(stamp, started.elapsed());
+            self.host.sample(self.header, stamp, started.elapsed());
         }
         if let Some(status) = self.queued {
             self.host.release(status);

@@ -10,6 +10,7 @@ use super::context::Decoration;
 use super::error::{Outcome, TaskError};
 use super::failure::Failure;
 use super::failure_log::FailureLog;
+use super::function::Function;
 use super::header::Header;
 use super::order::OrderKey;
 use super::state::{State, Status};
@@ -113,15 +114,15 @@ pub(crate) trait Host: Send + Sync {
     fn report(&self, failure: Failure);
 
     /// Called once for each call, before its handle resolves.
-    fn count(&self, _outcome: Outcome) {}
+    fn count(&self, _call: &Header, _outcome: Outcome) {}
 
     /// The data of a call that is queued now.
-    fn stamp(&self) -> u64 {
+    fn stamp(&self, _function: &Function) -> u64 {
         0
     }
 
     /// An attempt that was queued at `stamp` has ended after `run_time`.
-    fn sample(&self, _stamp: u64, _run_time: Duration) {}
+    fn sample(&self, _call: &Header, _stamp: u64, _run_time: Duration) {}
 
     /// An attempt that was admitted to the pool has ended.
     fn release(&self, _status: Status) {}

@@ -166,7 +166,7 @@ impl<B: Body<R>, R: Send + 'static, V: Verdict<R>, K: MaybeOrdered> Cell<B, R, V
             drop_here(result);
             return None;
         }
-        host.count(outcome::<R, V>(&result));
+        host.count(&self.header, outcome::<R, V>(&result));
         let (contents, unreceived) = match status.is_detached() {
             true => (Contents::Empty, Some(result)),
             false => (Contents::Result(result), None),

@@ -1,5 +1,6 @@
 //! What all the calls of one function share.
 
+use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -11,6 +12,8 @@ pub(crate) struct Function {
     /// Gives the path of an item declared inside the function, since a macro cannot see `Self`.
     here: fn() -> &'static str,
     name: OnceLock<Arc<str>>,
+    /// How few of its calls need be timed. It is kept here, where a caller finds it in one step.
+    pub(crate) thinning: AtomicU32,
     pub(crate) timeout: Option<Duration>,
     pub(crate) retry: Option<RetryPolicy>,
 }
@@ -20,6 +23,7 @@ impl Function {
         Self {
             here,
             name: OnceLock::new(),
+            thinning: AtomicU32::new(0),
             timeout: None,
             retry: None,
         }

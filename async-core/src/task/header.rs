@@ -148,6 +148,11 @@ impl Header {
         self.carried(|carried| carried.watches.as_mut()?.submit.take())?
     }
 
+    #[inline]
+    pub(crate) fn function(&self) -> &'static Function {
+        self.function
+    }
+
     pub(crate) fn name(&self) -> &Arc<str> {
         self.run()
             .map_or_else(|| self.function.name(), |run| &run.name)

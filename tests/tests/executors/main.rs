@@ -3,6 +3,7 @@
 #[macro_use]
 mod rig;
 
+mod by_function;
 mod cancel;
 mod causes;
 mod context;
@@ -13,6 +14,7 @@ mod handles;
 mod helper_threads;
 mod log;
 mod nesting;
+mod pause;
 mod policies;
 mod reconfigure;
 mod retry;

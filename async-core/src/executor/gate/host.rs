@@ -11,8 +11,8 @@ use crate::executor::shared::Stage;
 use crate::executor::worker::{Waiting, Worker};
 use crate::sync::{self, MODEL};
 use crate::task::{
-    Call, Decoration, Expiry, Failure, Header, Host, Kind, Outcome, State, Status, SubmitOptions,
-    TaskError, TaskErrorKind, Wait, waker_fn,
+    Call, Decoration, Expiry, Failure, Function, Header, Host, Kind, Outcome, State, Status,
+    SubmitOptions, TaskError, TaskErrorKind, Wait, waker_fn,
 };
 use crate::time::{Alarm, Timer};
 
@@ -62,17 +62,17 @@ impl Host for Gate {
         });
     }
 
-    fn count(&self, outcome: Outcome) {
-        self.pool().counters.count(outcome);
+    fn count(&self, call: &Header, outcome: Outcome) {
+        self.pool().counters.count(call, outcome);
     }
 
-    fn stamp(&self) -> u64 {
-        self.pool().stamp()
+    fn stamp(&self, function: &Function) -> u64 {
+        self.pool().stamp(function)
     }
 
-    fn sample(&self, stamp: u64, run_time: Duration) {
+    fn sample(&self, call: &Header, stamp: u64, run_time: Duration) {
         let waited = self.pool().queued_for(stamp).saturating_sub(run_time);
-        self.pool().sampler.record(waited, run_time);
+        self.pool().counters.sample(call, waited, run_time);
     }
 
     fn end_turn(&self, call: &dyn Call) {
@@ -81,7 +81,7 @@ impl Host for Gate {
     }
 
     fn waits_for_rate(&self) -> bool {
-        self.pool().rate.time_to_wait().is_some()
+        !self.pool().settings.is_paused() && self.pool().rate.time_to_wait().is_some()
     }
 
     fn release(&self, status: Status) {
@@ -92,7 +92,7 @@ impl Host for Gate {
         let pool = self.pool();
         let may = !pool.settings.is_paced() && !pool.shared.has_reached(Stage::Draining);
         if may {
-            pool.counters.count_retry();
+            pool.counters.count_retry(call);
             pool.warnings.retrying(call, Duration::ZERO);
         }
         may

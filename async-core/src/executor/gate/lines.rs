@@ -55,6 +55,11 @@ impl Line {
         }
     }
 
+    /// As `behind`, with the calls that have been aborted.
+    pub(super) fn entries(&self) -> impl Iterator<Item = &Arc<dyn Call>> {
+        self.behind.iter()
+    }
+
     pub(super) fn behind(&self) -> impl DoubleEndedIterator<Item = &Arc<dyn Call>> {
         self.behind.iter().filter(|call| is_unresolved(call))
     }

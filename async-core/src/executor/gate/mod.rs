@@ -27,6 +27,7 @@ use self::ready::Lenders;
 pub(super) use self::ready::ready;
 pub(crate) use self::virtual_time::VirtualTime;
 use self::waiting::{Locked, MOST_PENDING, Waiting};
+use super::observe::Census;
 use super::pool::{Pool, Refusal};
 use super::scope;
 use super::shared::Stage;
@@ -297,7 +298,7 @@ impl Gate {
         {
             return false;
         }
-        pool.counters.count_retry();
+        pool.counters.count_retry(call.header());
         locked.back_off(call, pause);
         self.set_alarm(&mut locked);
         drop(locked);
@@ -316,6 +317,24 @@ impl Gate {
         let started = self.workers.started(|worker| !worker.is_caller()).len();
         let waiting = self.waiting.lock();
         (self.pool().in_flight.count() as usize).saturating_sub(started + waiting.in_line)
+    }
+
+    /// The unfinished calls, by function.
+    pub(super) fn census(&self) -> Census<'_> {
+        let mut census = self.pool().counters.census();
+        let (running, backlog) = (self.workers.running(), self.workers.threads.backlog());
+        census.add(State::Running, running.len(), running.iter());
+        census.add(State::Queued, backlog.len(), backlog.iter());
+        self.pool().queue.add_to(&mut census);
+        let waiting = self.waiting.lock();
+        let in_line = waiting.lines.iter().flat_map(|line| line.entries());
+        census.add(State::InLine, waiting.in_line, in_line);
+        census.add(
+            State::Pending,
+            waiting.pending.len(),
+            waiting.pending.calls(),
+        );
+        census
     }
 
     /// The calls that wait for a time, and those that wait for their turn.

@@ -33,7 +33,9 @@ pub(super) fn handle(gate: &Gate, call: Arc<dyn Call>) {
     let nested = Nested::enter();
     let kind = call.header().status().kind();
     // Its caller would start it out of turn.
-    let is_paced = call.order_key().is_some() || gate.pool().settings.get().rate_limit.is_some();
+    let settings = &gate.pool().settings;
+    let is_paced =
+        call.order_key().is_some() || settings.get().rate_limit.is_some() || settings.is_paused();
     match policy::overflow(policy, kind, caller(gate), nested.is_some() && !is_paced) {
         Overflow::Block => block_on(enqueue_in_turn(gate, &call)),
         Overflow::BlockUnlessStalled => block_unless_stalled(gate, &call),
@@ -116,7 +118,8 @@ fn block_unless_stalled(gate: &Gate, call: &Arc<dyn Call>) {
     while block_until(&mut enqueued, Some(limit)).is_none() {
         let pool = gate.pool();
         // With no task running, it waits for a time, though a test's thread may have to move the clock.
-        let waits_for_time = pool.slots.taken() == 0 && (!gate.is_virtual || gate.waits_for_rate());
+        let waits_for_time =
+            pool.slots.taken() == 0 && (!gate.is_virtual || pool.time_to_wait().is_some());
         if waits_for_time || !limit.is_zero() && gate.workers.has_independent_thread() {
             gate.blocked.forget_stall();
         }

@@ -146,7 +146,7 @@ impl VirtualTime {
     }
 }
 
-/// Whether `call` waits for a delay or a long backoff: its own, or that of a call that it waits for.
+/// Whether `call` waits for a delay, a long backoff or a pause: its own, or that of a call that it waits for.
 fn needs_clock<'a>(gate: &'a Gate, call: Arc<dyn Call>, waits: &Waits<'a>) -> bool {
     let (mut rest, mut seen) = (vec![(gate, call)], HashSet::new());
     while let Some((gate, call)) = rest.pop() {
@@ -155,6 +155,7 @@ fn needs_clock<'a>(gate: &'a Gate, call: Arc<dyn Call>, waits: &Waits<'a>) -> bo
         match status.state() {
             _ if !seen.insert(address(&call)) => {}
             State::Pending if !waiting.pending.is_brief(status.data()) => return true,
+            State::Queued if gate.pool().settings.is_paused() => return true,
             State::InLine => {
                 rest.extend((waiting.lines.of(&*call)).map(|line| (gate, Arc::clone(&line.first))));
             }

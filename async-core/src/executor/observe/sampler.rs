@@ -1,12 +1,12 @@
 //! Queue-wait and run-time percentiles, from a sample that thins out as calls get faster.
 
 use std::collections::VecDeque;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use crossbeam_utils::CachePadded;
 
-use crate::sync::atomic::AtomicU32;
-use crate::sync::atomic::Ordering::Relaxed;
 use crate::sync::{MODEL, Mutex};
 
 const KEPT: usize = 1024;
@@ -44,10 +44,11 @@ impl Percentiles {
     }
 }
 
+/// A call is timed if a random number has none of these bits.
+pub(super) type Thinning = AtomicU32;
+
 #[derive(Default)]
-pub(in crate::executor) struct Sampler {
-    /// A call is timed if a random number has none of these bits.
-    mask: AtomicU32,
+pub(super) struct Sampler {
     recent: CachePadded<Mutex<Recent>>,
 }
 
@@ -58,12 +59,8 @@ struct Recent {
 }
 
 impl Sampler {
-    #[inline]
-    pub(in crate::executor) fn picks(&self) -> bool {
-        fastrand::u32(..) & self.mask.load(Relaxed) == 0
-    }
-
-    pub(in crate::executor) fn record(&self, queue_wait: Duration, run_time: Duration) {
+    /// Also sets `thinning` by how soon this follows the last sample.
+    pub(super) fn record(&self, queue_wait: Duration, run_time: Duration, thinning: &Thinning) {
         let now = Instant::now();
         let mut recent = self.recent.lock();
         if recent.samples.len() == KEPT {
@@ -74,7 +71,7 @@ impl Sampler {
             .last
             .replace(now)
             .map_or(Duration::MAX, |last| now.duration_since(last));
-        let mask = self.mask.load(Relaxed);
+        let mask = thinning.load(Relaxed);
         let next = match gap {
             _ if MODEL => mask,
             _ if gap < CLOSE => (mask * 2 + 1).min(SPARSEST - 1),
@@ -82,28 +79,17 @@ impl Sampler {
             _ => mask,
         };
         if next != mask {
-            self.mask.store(next, Relaxed);
+            thinning.store(next, Relaxed);
         }
     }
 
-    pub(in crate::executor) fn is_sparse(&self) -> bool {
-        self.mask.load(Relaxed) != 0
-    }
-
-    /// Goes back to timing every call once a burst is `over`, when samples would be too rare to tell.
-    pub(in crate::executor) fn relax(&self, over: Duration) {
-        if self
-            .recent
-            .lock()
-            .last
-            .is_some_and(|last| last.elapsed() >= over)
-        {
-            self.mask.store(0, Relaxed);
-        }
+    /// Whether the last sample is at least `span` old.
+    pub(super) fn has_rested(&self, span: Duration) -> bool {
+        (self.recent.lock().last).is_some_and(|last| last.elapsed() >= span)
     }
 
     /// Queue wait and run time.
-    pub(in crate::executor) fn percentiles(&self) -> (Percentiles, Percentiles) {
+    pub(super) fn percentiles(&self) -> (Percentiles, Percentiles) {
         let (waits, runs) = self.recent.lock().samples.iter().copied().unzip();
         (Percentiles::of(waits), Percentiles::of(runs))
     }

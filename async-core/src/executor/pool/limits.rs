@@ -68,6 +68,7 @@ pub(in crate::executor) struct LiveSettings {
     capacity: AtomicU64,
     overflow: AtomicU64,
     is_paced: AtomicBool,
+    is_paused: AtomicBool,
     pub(in crate::executor) changed: Event,
 }
 
@@ -82,6 +83,7 @@ impl LiveSettings {
         let (limits, settings) = (Limits::of(&settings), Arc::new(settings));
         Self {
             is_paced: AtomicBool::new(settings.is_paced()),
+            is_paused: AtomicBool::new(false),
             current: Mutex::new(Change { config, settings }).into(),
             core: AtomicU64::new(limits.core),
             max: AtomicU64::new(limits.max),
@@ -101,10 +103,25 @@ impl LiveSettings {
         }
     }
 
-    /// Whether there is a `rate_limit` or a `queue_timeout`.
+    /// Whether there is a `rate_limit`, a `queue_timeout` or a pause.
     #[inline]
     pub(in crate::executor) fn is_paced(&self) -> bool {
         self.is_paced.load(SeqCst)
+    }
+
+    pub(in crate::executor) fn is_paused(&self) -> bool {
+        self.is_paused.load(SeqCst)
+    }
+
+    /// `paused` is asked under the lock, so that the last to be asked stands.
+    pub(in crate::executor) fn set_paused(&self, paused: impl FnOnce() -> bool) {
+        let current = self.current.lock();
+        self.is_paused.store(paused(), SeqCst);
+        self.note_pace(&current.settings);
+    }
+
+    fn note_pace(&self, settings: &ExecutorSettings) {
+        (self.is_paced).store(settings.is_paced() || self.is_paused(), SeqCst);
     }
 
     pub(in crate::executor) fn get(&self) -> Arc<ExecutorSettings> {
@@ -149,7 +166,7 @@ impl LiveSettings {
         self.max.store(limits.max, SeqCst);
         self.core.store(limits.core, SeqCst);
         self.capacity.store(limits.capacity, SeqCst);
-        self.is_paced.store(current.settings.is_paced(), SeqCst);
+        self.note_pace(&current.settings);
         Ok(())
     }
 }

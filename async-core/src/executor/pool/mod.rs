@@ -20,10 +20,13 @@ pub(super) use self::loan::{AfterLoan, Loan, Slot};
 use self::queue::Queue;
 use self::rate::Rate;
 use self::slots::Slots;
-use super::observe::{Counters, Sampler, Warnings};
+use super::observe::{Counters, Warnings};
 use super::shared::{Shared, Stage};
 use crate::sync::Event;
-use crate::task::{Call, State, Status, TaskError, TaskErrorKind};
+use crate::task::{Call, Function, State, Status, TaskError, TaskErrorKind};
+
+/// Whoever waits for a paused executor is woken when it resumes, so any long time will do.
+const WHILE_PAUSED: Duration = Duration::from_secs(3600);
 
 /// Why a call was not queued.
 #[derive(Clone, Copy, PartialEq)]
@@ -44,7 +47,6 @@ pub(super) struct Pool {
     /// Announced whenever a full pool may have room, or a lent slot has come back.
     pub(super) room: Event,
     pub(super) counters: Counters,
-    pub(super) sampler: Sampler,
     pub(super) warnings: Warnings,
 }
 
@@ -60,7 +62,6 @@ impl Pool {
             slots: Slots::default(),
             room: Event::default(),
             counters: Counters::default(),
-            sampler: Sampler::default(),
             warnings: Warnings::default(),
         }
     }
@@ -72,8 +73,8 @@ impl Pool {
 
     /// The data of a call that is queued now: the time if it will be needed, and whether it is timed.
     #[inline]
-    pub(super) fn stamp(&self) -> u64 {
-        let is_timed = self.sampler.picks();
+    pub(super) fn stamp(&self, function: &Function) -> u64 {
+        let is_timed = self.counters.picks(function);
         match is_timed || self.settings.is_paced() {
             true => (self.shared.timer.elapsed().as_micros() as u64 + 1) << 1 | u64::from(is_timed),
             false => 0,
@@ -137,11 +138,21 @@ impl Pool {
 
     fn mark(&self, call: &dyn Call, state: State, wanted: fn(Status) -> bool) -> bool {
         let data = if state == State::Queued {
-            self.stamp()
+            self.stamp(call.header().function())
         } else {
             0
         };
         call.update(&|status| wanted(status).then(|| status.to(state, data)))
+    }
+
+    /// `None` unless a pause or the rate limit keeps an attempt from starting now.
+    pub(super) fn time_to_wait(&self) -> Option<Duration> {
+        (self.settings.is_paused().then_some(WHILE_PAUSED)).or_else(|| self.rate.time_to_wait())
+    }
+
+    /// As `time_to_wait`, and `None` counts a start.
+    pub(super) fn start(&self) -> Option<Duration> {
+        (self.settings.is_paused().then_some(WHILE_PAUSED)).or_else(|| self.rate.start())
     }
 
     /// The error of a call that has been queued for longer than `queue_timeout`.

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use crossbeam_utils::CachePadded;
 
 use super::batch::Batch;
+use crate::executor::observe::Census;
 use crate::sync::atomic::Ordering::Relaxed;
 use crate::sync::atomic::{AtomicBool, AtomicUsize};
 use crate::sync::{Mutex, MutexGuard};
@@ -132,6 +133,12 @@ impl Queue {
         calls.extend(entries.waiting.drain(..));
         calls.retain(is_live);
         calls
+    }
+
+    pub(in crate::executor) fn add_to(&self, census: &mut Census<'_>) {
+        let entries = self.entries.lock();
+        let calls = entries.front().iter().chain(&entries.waiting);
+        census.add(State::Queued, entries.waiting.len(), calls);
     }
 
     /// Counts stale entries too.

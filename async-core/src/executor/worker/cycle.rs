@@ -71,10 +71,10 @@ impl Cycle {
             self.settle(worker);
             self.keep_slot(workers)?;
         }
-        // While the rate limit holds the queue back, only the searcher waits, and with no slot.
+        // While a pause or the rate limit holds the queue back, only the searcher waits, and with no slot.
         if self.is_from_queue
             && workers.pool.settings.is_paced()
-            && workers.pool.rate.time_to_wait().is_some()
+            && workers.pool.time_to_wait().is_some()
         {
             self.must_end = true;
             return None;

@@ -143,7 +143,7 @@ impl Workers {
     fn pause_before_search(&self, kind: Kind) -> Option<Duration> {
         let pool = &self.pool;
         let may_start = || !pool.queue.is_empty() && !pool.shared.is_closed();
-        let for_rate = pool.settings.is_paced().then(|| pool.rate.time_to_wait());
+        let for_rate = pool.settings.is_paced().then(|| pool.time_to_wait());
         (for_rate.flatten().filter(|_| may_start())).or_else(|| self.standby.pause(pool, kind))
     }
 
@@ -153,7 +153,7 @@ impl Workers {
         if let Some(error) = self.pool.expiry(call) {
             self.withdraw(call, error);
         }
-        (call.header().state() == State::Queued).then(|| self.pool.rate.start())?
+        (call.header().state() == State::Queued).then(|| self.pool.start())?
     }
 
     /// Cancels what the workers have, once the app has closed and its queue has been cancelled.
@@ -209,8 +209,8 @@ impl Workers {
     }
 
     /// Leaves out a task that waits while another runs in its slot.
-    pub(super) fn running(&self) -> usize {
-        self.started(|worker| !worker.has_stand_in()).len()
+    pub(super) fn running(&self) -> Vec<Arc<dyn Call>> {
+        self.started(|worker| !worker.has_stand_in())
     }
 
     /// Whether some `fn` computes, sleeps or does I/O, and so will end with no help from a caller.

@@ -210,7 +210,7 @@ impl Worker {
         // Counting visits every worker, so among many only a sample of the lenders do it.
         let workers = self.workers.records.lock().len();
         if fastrand::usize(..=workers / VISITS_PER_LENDER) == 0 {
-            let running = self.workers.running() + usize::from(borrower == State::Queued);
+            let running = self.workers.running().len() + usize::from(borrower == State::Queued);
             pool.counters.note_running(running as u64);
         }
     }
