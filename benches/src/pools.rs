@@ -106,7 +106,7 @@ pub(crate) trait TokioPool: Pool<Handle = JoinHandle<u64>, Error = JoinError> {}
 
 impl<P: Pool<Handle = JoinHandle<u64>, Error = JoinError>> TokioPool for P {}
 
-fn tokio_pool(
+pub(crate) fn tokio_pool(
     slots: usize,
     spawn: impl Fn(&Runtime, Job) -> JoinHandle<u64> + Send + Sync + 'static,
 ) -> Result<impl TokioPool> {
@@ -125,10 +125,14 @@ pub(crate) fn bare_spawn(slots: usize) -> Result<impl Pool> {
     tokio_pool(slots, |runtime, job| runtime.spawn(async move { job() }))
 }
 
+/// A `static` semaphore is the fastest kind: tasks share no reference count.
+pub(crate) fn leak_permits(slots: usize) -> &'static Semaphore {
+    Box::leak(Box::new(Semaphore::new(slots)))
+}
+
 /// `spawn` with a limit on running tasks and a way to drain them, as an executor has.
 pub(crate) fn limited_spawn(slots: usize) -> Result<impl Pool> {
-    // A `static` semaphore is the fastest kind: tasks share no reference count.
-    let permits: &Semaphore = Box::leak(Box::new(Semaphore::new(slots)));
+    let permits = leak_permits(slots);
     let tracker = TaskTracker::new();
     tokio_pool(slots, move |runtime, job| {
         runtime.spawn(tracker.track_future(async move {

@@ -233,6 +233,100 @@ impl Race for Sparse {
     }
 }
 
+/// The nanoseconds, and those of CPU on all threads, for each call that `step` says it has made.
+fn cost_of_each(mut step: impl FnMut() -> Result<usize>) -> Result<Figures> {
+    let mut repeat = |time| {
+        let (began, mut calls) = (Instant::now(), 0);
+        while began.elapsed() < time {
+            calls += step()?;
+        }
+        anyhow::Ok((began.elapsed(), calls))
+    };
+    repeat(LOOP_TIME / 4)?;
+    let before = system::cpu_time(std::process::id())?;
+    let (time, calls) = repeat(LOOP_TIME)?;
+    let cpu = system::cpu_time(std::process::id())? - before;
+    Ok([time, cpu]
+        .map(|total| total.as_nanos() as f64 / calls as f64)
+        .into())
+}
+
+/// As [`FanOut`], but gives the time and the CPU for each call.
+#[derive(Clone, Copy)]
+pub(crate) struct Joined {
+    pub(crate) calls: usize,
+    pub(crate) job: Job,
+}
+
+impl Race for Joined {
+    fn run(self, pool: &Arc<impl Pool>) -> Result<Figures> {
+        cost_of_each(|| fan_out(&**pool, self.job, self.calls).map(|()| self.calls))
+    }
+}
+
+/// `count` tokio tasks each await call after call. Gives the time and the CPU for each call.
+#[derive(Clone, Copy)]
+pub(crate) struct Handlers {
+    pub(crate) count: usize,
+    pub(crate) job: Job,
+}
+
+impl Race for Handlers {
+    fn run(self, pool: &Arc<impl Pool>) -> Result<Figures> {
+        const CALLS: usize = 6400;
+        let handler = |pool: Arc<_>| async move {
+            for _ in 0..CALLS / self.count {
+                ensure!(
+                    Pool::call(&*pool, self.job).await? == 1,
+                    "a call gave no result"
+                );
+            }
+            Ok(())
+        };
+        let own = tokio_runtime(system::cores())?;
+        let runtime = pool.runtime().unwrap_or(&own);
+        cost_of_each(|| {
+            let spawn = |_| runtime.spawn(handler(Arc::clone(pool)));
+            for task in Vec::from_iter((0..self.count).map(spawn)) {
+                runtime.block_on(task)??;
+            }
+            Ok(CALLS / self.count * self.count)
+        })
+    }
+}
+
+/// A thread makes `rate` calls a second, and drops their handles. Gives the nanoseconds of CPU for
+/// each. No sleep is short enough to keep the pace, so the thread spins, and only its calls count.
+#[derive(Clone, Copy)]
+pub(crate) struct Steady {
+    pub(crate) rate: u32,
+}
+
+impl Race for Steady {
+    fn run(self, pool: &Arc<impl Pool>) -> Result<Figures> {
+        let others = || {
+            anyhow::Ok(
+                system::cpu_time(std::process::id())?.saturating_sub(system::own_cpu_time()?),
+            )
+        };
+        let (calls, gap) = ((self.rate / 8).max(8), Duration::from_secs(1) / self.rate);
+        let mut due = Instant::now();
+        let mut call = |_| {
+            due += gap;
+            thread::sleep(due.saturating_duration_since(Instant::now() + Duration::from_millis(1)));
+            while Instant::now() < due {}
+            let before = system::own_cpu_time()?;
+            pool.detach(jobs::tiny);
+            Ok(system::own_cpu_time()? - before)
+        };
+        (0..calls / 4).map(&mut call).sum::<Result<Duration>>()?;
+        let before = others()?;
+        let own = (0..calls).map(call).sum::<Result<Duration>>()?;
+        let cpu = own + others()?.saturating_sub(before);
+        Ok(vec![cpu.as_nanos() as f64 / f64::from(calls)])
+    }
+}
+
 /// Calls pile up behind busy slots. Gives the growth of resident memory for each, less its argument.
 #[derive(Clone, Copy)]
 pub(crate) struct Backlog {

@@ -31,6 +31,11 @@ pub(crate) fn cpu_time(process: u32) -> Result<Duration> {
     Ok(clock.now()?.into())
 }
 
+/// The CPU time that this thread has used.
+pub(crate) fn own_cpu_time() -> Result<Duration> {
+    Ok(ClockId::CLOCK_THREAD_CPUTIME_ID.now()?.into())
+}
+
 /// The bytes of this process's heap and stacks that are in memory.
 pub(crate) fn resident_bytes() -> Result<f64> {
     let kibibytes = Process::myself()?.status()?.rssanon;

@@ -9,6 +9,7 @@ mod latency;
 mod memory;
 mod pending;
 mod schedules;
+mod service;
 mod tcp;
 mod throughput;
 mod web;
@@ -19,6 +20,7 @@ use crate::workload::Group;
 
 pub(crate) fn all() -> Vec<Group> {
     vec![
+        service::group(),
         throughput::group(),
         latency::group(),
         tcp::group(),

@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use anyhow::{Result, ensure};
 use async_core::{App, ExecutorConfig, Rejection, TaskErrorKind, TaskHandle, async_task};
 
+use super::service::{alternating, async_with_timeout};
 use crate::entry::DEFAULT_SLOTS;
 use crate::jobs::{Job, tiny};
 use crate::pools::{async_fn, plain_fn, start_app, start_app_with};
@@ -23,11 +24,11 @@ pub(super) fn group() -> Group {
     let mut workloads = vec![
         calls("fn", || plain_fn(tiny)),
         calls("async", || async_fn(tiny)),
-        calls("mixed", alternating),
+        calls("mixed", || alternating(tiny)),
         calls("method", move || service.run()),
         calls("generic", || generic(tiny)),
         calls("timeout/fn", || limited(tiny)),
-        calls("timeout/async", || limited_async(tiny)),
+        calls("timeout/async", || async_with_timeout(tiny)),
         calls("retry/unused", || retried(None)),
         calls("retry/once", || retried(Some(Arc::default()))),
         spawned("spawn", |executor| executor.spawn(async { tiny() })),
@@ -69,11 +70,6 @@ fn limited(job: Job) -> u64 {
     job()
 }
 
-#[async_task(timeout = "1m")]
-async fn limited_async(job: Job) -> u64 {
-    job()
-}
-
 /// Fails the first time, if it has a flag to remember that in.
 #[async_task(retry(attempts = 2, backoff = "0s"))]
 fn retried(has_failed: Option<Arc<AtomicBool>>) -> Result<(), &'static str> {
@@ -110,15 +106,6 @@ fn branches(calls: usize, tree: Tree) -> impl Iterator<Item = TaskHandle<Result<
         .map(|half| (half > 0).then(|| tree(half)))
         .into_iter()
         .flatten()
-}
-
-fn alternating() -> TaskHandle<u64> {
-    static TURN: AtomicBool = AtomicBool::new(false);
-    if TURN.fetch_not(Relaxed) {
-        plain_fn(tiny)
-    } else {
-        async_fn(tiny)
-    }
 }
 
 /// The nanoseconds for each of `count` calls that are made and then joined.
