@@ -1,6 +1,7 @@
 //! Warnings and errors that are seen even when the program has set no `tracing` subscriber.
 
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
 use tracing::Level;
@@ -18,7 +19,7 @@ pub(crate) use {error, warning as warn};
 
 pub(crate) fn write(level: Level, text: fmt::Arguments<'_>) {
     // A closed stderr or a faulty subscriber must not take a worker down.
-    let _ = crate::unwind::catch(|| {
+    let _ = catch_unwind(AssertUnwindSafe(|| {
         if tracing::dispatcher::get_default(|dispatch| dispatch.is::<NoSubscriber>()) {
             eprintln!("{level} async_core: {text}");
         } else if level == Level::ERROR {
@@ -26,7 +27,7 @@ pub(crate) fn write(level: Level, text: fmt::Arguments<'_>) {
         } else {
             tracing::warn!(target: "async_core", "{text}");
         }
-    });
+    }));
 }
 
 /// Escapes control characters, so that text from outside cannot pass for a log line of its own.
