@@ -42,4 +42,4 @@ pub(crate) use order::{MaybeOrdered, OrderKey, Ordered};
 pub(crate) use retry::When;
 pub use retry::{Retry, RetryPolicy};
 pub(crate) use state::{Kind, State, Status};
-pub(crate) use wait::{Spinner, block_on, block_until, waker_fn};
+pub(crate) use wait::{Spin, block_on, block_until, waker_fn};

@@ -1,4 +1,4 @@
-//! How a thread waits: a short spin while calls are frequent, then a park.
+//! How a thread waits: a short spin while that costs less than sleeping, then a park.
 
 use std::cell::Cell;
 use std::pin::pin;
@@ -7,75 +7,121 @@ use std::task::{Context, Poll, Wake, Waker};
 use std::time::{Duration, Instant};
 
 use crossbeam_utils::Backoff;
+use tokio::runtime::Handle;
 use tokio::task::coop::{has_budget_remaining, poll_proceed, unconstrained};
 
 use crate::sync::{MODEL, Mutex, thread};
 
-/// Decides whether spinning pays: only while one wait follows closely on another.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Spinner {
-    last_wait: Option<Instant>,
+/// About the least CPU that it takes to put a thread to sleep and wake it.
+const SLEEP: Duration = Duration::from_micros(3);
+/// The most CPU that a wait may lose to spinning, on average.
+const LOSS: Duration = Duration::from_nanos(200);
+/// The most that a thread may save up.
+const MOST_CREDIT: Duration = Duration::from_micros(200);
+
+/// What a thread spins for.
+#[derive(Clone, Copy)]
+pub(crate) enum Spin {
+    /// A worker, for the next call.
+    ForCall,
+    /// A caller, for its result.
+    ForResult,
 }
 
-impl Spinner {
-    /// Longer than the kernel takes to wake a thread, or two parked sides would never get in step.
-    const SPIN: Duration = Duration::from_micros(50);
-    /// Waits that begin further apart than this are sparse, and park at once.
-    const FREQUENT: Duration = Duration::from_micros(200);
+/// A spin costs the time that it takes, and earns a [`SLEEP`] if it succeeds. A thread that is out of
+/// credit skips enough spins to keep within [`LOSS`], and then gets a little to try again with.
+#[derive(Clone, Copy)]
+struct Account {
+    credit: Duration,
+    skips: u32,
+}
 
-    /// Spins until `attempt` gives a value, if that is likely to be soon.
-    pub(crate) fn spin<T>(&mut self, mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
+thread_local! {
+    static ACCOUNTS: [Cell<Account>; 2] =
+        const { [const { Cell::new(Account { credit: Duration::ZERO, skips: 0 }) }; 2] };
+}
+
+impl Spin {
+    /// The longest spin, and the credit for a new try.
+    fn limits(self) -> (Duration, Duration) {
+        match self {
+            Self::ForCall => (SLEEP, SLEEP),
+            // It outlasts a worker's waking until that worker tries too, or the two would never
+            // get in step.
+            Self::ForResult => (MOST_CREDIT / 4, MOST_CREDIT),
+        }
+    }
+
+    /// Spins until `attempt` gives a value, if that has paid lately.
+    pub(crate) fn until<T>(self, attempt: impl FnMut() -> Option<T>) -> Option<T> {
+        self.until_if(|| true, attempt)
+    }
+
+    fn until_if<T>(
+        self,
+        may: impl FnOnce() -> bool,
+        mut attempt: impl FnMut() -> Option<T>,
+    ) -> Option<T> {
         if MODEL {
             return attempt();
         }
-        let began = Instant::now();
-        let last_wait = self.last_wait.replace(began)?;
-        if began.duration_since(last_wait) > Self::FREQUENT {
+        let mut account = ACCOUNTS.with(|all| all[self as usize].get());
+        let mut value = None;
+        if let Some(limit) = account.allowance(self) {
+            let (began, backoff, may) = (Instant::now(), Backoff::new(), may());
+            let mut spent = if may { Duration::ZERO } else { Duration::MAX };
+            while spent < limit {
+                backoff.snooze();
+                value = attempt();
+                if value.is_some() {
+                    break;
+                }
+                spent = began.elapsed();
+            }
+            account.settle(self, spent, value.is_some());
+        }
+        ACCOUNTS.with(|all| all[self as usize].set(account));
+        value
+    }
+}
+
+impl Account {
+    /// How long this wait may spin.
+    fn allowance(&mut self, spin: Spin) -> Option<Duration> {
+        let (longest, fresh) = spin.limits();
+        if self.skips > 0 {
+            self.skips -= 1;
             return None;
         }
-        let backoff = Backoff::new();
-        loop {
-            backoff.snooze();
-            if let Some(value) = attempt() {
-                return Some(value);
-            }
-            if backoff.is_completed() && began.elapsed() > Self::SPIN {
-                return None;
-            }
+        if self.credit.is_zero() {
+            self.credit = fresh;
+        }
+        Some(self.credit.min(longest))
+    }
+
+    fn settle(&mut self, spin: Spin, spent: Duration, succeeded: bool) {
+        let earned = if succeeded { SLEEP } else { Duration::ZERO };
+        self.credit = (self.credit + earned)
+            .saturating_sub(spent)
+            .min(MOST_CREDIT);
+        if self.credit.is_zero() {
+            self.skips = spin.limits().1.div_duration_f32(LOSS) as u32;
         }
     }
 }
 
-/// Spins for a moment in a poll, which saves parking and waking the caller's runtime when the call
-/// is tiny. Each miss doubles the number of polls that go without.
+/// Spins in a poll, but only on a runtime that has no other task to hold up.
 pub(super) fn spin_in_poll(context: &mut Context<'_>, is_done: impl Fn() -> bool) -> bool {
-    const LIMIT: Duration = Duration::from_micros(2);
-    const MOST_SKIPPED: u16 = 16;
-    thread_local! {
-        /// Polls still to skip, and how many the next miss will cost.
-        static PENALTY: Cell<(u16, u16)> = const { Cell::new((0, 1)) };
-    }
-
-    let (skip, next) = PENALTY.get();
-    if skip > 0 || MODEL {
-        PENALTY.set((skip.saturating_sub(1), next));
-        return false;
-    }
+    let is_alone = || {
+        let own = usize::from(tokio::task::try_id().is_some());
+        Handle::try_current().is_ok_and(|runtime| runtime.metrics().num_alive_tasks() == own)
+    };
     // A task whose calls are always done must still yield now and then.
-    let Some(Poll::Ready(turn)) = has_budget_remaining().then(|| poll_proceed(context)) else {
+    let Some(Poll::Ready(turn)) = (!MODEL && has_budget_remaining()).then(|| poll_proceed(context))
+    else {
         return false;
     };
-    let began = Instant::now();
-    while !is_done() {
-        if began.elapsed() > LIMIT {
-            PENALTY.set((next, (next * 2).min(MOST_SKIPPED)));
-            return false;
-        }
-        std::hint::spin_loop();
-    }
-    turn.made_progress();
-    PENALTY.set((0, 1));
-    true
+    (Spin::ForResult.until_if(is_alone, || is_done().then(|| turn.made_progress()))).is_some()
 }
 
 /// Blocks the thread until `future` is done. Works inside a runtime too.
@@ -123,4 +169,42 @@ pub(crate) fn waker_fn(action: impl FnOnce() + Send + 'static) -> Waker {
     }
 
     Arc::new(Once(Mutex::new(Some(action)))).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The share of `waits` that a spin ends, and the CPU that spinning loses on each.
+    fn replay(spin: Spin, waits: &[Duration]) -> (f64, Duration) {
+        const COUNT: u32 = 1_000_000;
+        let mut account = Account {
+            credit: Duration::ZERO,
+            skips: 0,
+        };
+        let (mut ended, mut spent) = (0, Duration::ZERO);
+        for &wait in waits.iter().cycle().take(COUNT as usize) {
+            if let Some(limit) = account.allowance(spin) {
+                account.settle(spin, wait.min(limit), wait <= limit);
+                (ended, spent) = (ended + u32::from(wait <= limit), spent + wait.min(limit));
+            }
+        }
+        (
+            f64::from(ended) / f64::from(COUNT),
+            spent.saturating_sub(SLEEP * ended) / COUNT,
+        )
+    }
+
+    #[test]
+    fn spinning_goes_on_only_while_it_costs_less_than_sleeping() {
+        let micros = Duration::from_micros;
+        for spin in [Spin::ForCall, Spin::ForResult] {
+            assert_eq!(replay(spin, &[micros(1)]), (1.0, Duration::ZERO));
+            for long in [4, 10, 40, 100, 100_000].map(micros) {
+                for waits in [&[long][..], &[long, micros(1)], &[long, long, micros(0)]] {
+                    assert!(replay(spin, waits).1 <= LOSS, "{waits:?}");
+                }
+            }
+        }
+    }
 }

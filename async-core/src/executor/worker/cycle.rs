@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::{Assignment, Worker, Workers};
 use crate::executor::pool::{AfterLoan, Batch, Pool, Slot};
-use crate::task::{Call, Kind, Spinner, TaskError};
+use crate::task::{Call, Kind, Spin, TaskError};
 
 /// How long a worker lets tiny calls gather, rather than fight their caller for the queue's lock.
 const GATHER: Duration = Duration::from_micros(2);
@@ -49,12 +49,8 @@ impl Cycle {
 
     /// The next batch, to be gone through with [`next`](Self::next). After `None`, the worker must
     /// [`end`](Self::end) the cycle.
-    pub(super) fn next_batch(
-        &mut self,
-        worker: &Worker,
-        spinner: &mut Spinner,
-    ) -> Option<Arc<Batch>> {
-        let batch = self.find_batch(&worker.workers, spinner);
+    pub(super) fn next_batch(&mut self, worker: &Worker) -> Option<Arc<Batch>> {
+        let batch = self.find_batch(&worker.workers);
         self.ran = 0;
         worker.set_batch(batch.clone());
         batch
@@ -120,7 +116,7 @@ impl Cycle {
         self.slot.as_ref().map(drop)
     }
 
-    fn find_batch(&mut self, workers: &Workers, spinner: &mut Spinner) -> Option<Arc<Batch>> {
+    fn find_batch(&mut self, workers: &Workers) -> Option<Arc<Batch>> {
         let pool = &workers.pool;
         self.in_hand = self.in_hand.take().or_else(|| self.next_borrowed(pool));
         self.is_from_queue = self.in_hand.is_none();
@@ -142,7 +138,7 @@ impl Cycle {
                 std::hint::spin_loop();
             }
         }
-        pool.queue.front().or_else(|| self.spin(workers, spinner))
+        pool.queue.front().or_else(|| self.spin(workers))
     }
 
     /// With a borrowed slot, gives the lender's next call, or else leaves the slot own or gone.
@@ -165,19 +161,16 @@ impl Cycle {
 
     fn may_spin(&self, workers: &Workers) -> bool {
         let pool = &workers.pool;
-        let taken = pool.slots.taken();
         match self.kind {
-            Kind::Blocking => taken <= pool.limits().core,
-            // Spinning would keep other tasks from the runtime's thread.
-            Kind::Async => {
-                !workers.runtime.is_shared && (taken == 1 || pool.in_flight.count() <= 1)
-            }
+            Kind::Blocking => pool.slots.taken() <= pool.limits().core,
+            // It would hold up the program's own tasks.
+            Kind::Async => !workers.runtime.is_shared,
         }
     }
 
     /// Only the searcher spins, or the last worker while the searcher stands by. So an idle pool
     /// takes one core at most.
-    fn spin(&mut self, workers: &Workers, spinner: &mut Spinner) -> Option<Arc<Batch>> {
+    fn spin(&mut self, workers: &Workers) -> Option<Arc<Batch>> {
         let pool = &workers.pool;
         if !self.may_spin(workers) {
             return None;
@@ -185,7 +178,7 @@ impl Cycle {
         self.searching = self.searching || pool.slots.begin_search(self.kind, |_| true);
         let look = || pool.queue.has_news().then(|| pool.queue.front())?;
         (self.searching || (workers.standby.is_on() && pool.slots.taken() == 1))
-            .then(|| spinner.spin(look))?
+            .then(|| Spin::ForCall.until(look))?
     }
 
     #[inline]

@@ -19,15 +19,13 @@ use super::record::{Registered, Role, Worker};
 use super::{Assignment, Workers};
 use crate::executor::pool::Batch;
 use crate::sync::Mutex;
-use crate::task::{Host, Kind, RunOn, Spinner, TaskError, TaskErrorKind};
+use crate::task::{Host, Kind, RunOn, TaskError, TaskErrorKind};
 use crate::time::Countdown;
 
 pub(in crate::executor) struct PoolRuntime {
     handle: OnceLock<Handle>,
     own: Mutex<Option<Runtime>>,
     pub(in crate::executor) is_shared: bool,
-    /// Workers come and go, so they keep this here.
-    spinner: Mutex<Spinner>,
 }
 
 impl PoolRuntime {
@@ -36,7 +34,6 @@ impl PoolRuntime {
             is_shared: shared.is_some(),
             handle: shared.map_or_else(OnceLock::new, OnceLock::from),
             own: Mutex::default(),
-            spinner: Mutex::default(),
         }
     }
 
@@ -196,8 +193,7 @@ async fn work(worker: &Worker, host: &dyn Host, cycle: &mut Cycle) {
         }))
         .await;
     }
-    let mut spinner = *workers.runtime.spinner.lock();
-    while let Some(batch) = cycle.next_batch(worker, &mut spinner) {
+    while let Some(batch) = cycle.next_batch(worker) {
         // Calls that come one by one, while this worker spins, leave the queue empty below.
         if !coop::has_budget_remaining() {
             coop::consume_budget().await;
@@ -223,7 +219,6 @@ async fn work(worker: &Worker, host: &dyn Host, cycle: &mut Cycle) {
             }
         }
     }
-    *workers.runtime.spinner.lock() = spinner;
 }
 
 async fn pause_while(workers: &Workers, pause: impl Fn() -> Option<Duration>) {

@@ -16,7 +16,7 @@ use crate::executor::pool::Slot;
 use crate::sync::atomic::AtomicBool;
 use crate::sync::atomic::Ordering::Relaxed;
 use crate::sync::{Condvar, MODEL, Mutex, thread};
-use crate::task::{Call, Host, Kind, RunOn, Spinner, block_until};
+use crate::task::{Call, Host, Kind, RunOn, block_until};
 
 #[derive(Default)]
 pub(in crate::executor) struct Threads {
@@ -170,14 +170,13 @@ impl PoolThread {
         let _runtime = (!MODEL).then(|| runtime.enter());
         let _scope = pool.shared.enter();
         let worker = Worker::register(workers, Role::this_thread());
-        let mut spinner = Spinner::default();
         while let Some(assignment) = self.await_assignment() {
             let mut cycle = Cycle::new(assignment);
             if cycle.searching && workers.pause_before_search(Kind::Blocking).is_some() {
                 self.pause_while(|| workers.pause_before_search(Kind::Blocking));
             }
             let entered = worker.enter();
-            while let Some(batch) = cycle.next_batch(&worker, &mut spinner) {
+            while let Some(batch) = cycle.next_batch(&worker) {
                 while let Some(call) = cycle.next(&worker, &batch) {
                     if pool.settings.is_paced() {
                         self.pause_while(|| workers.pause_before_start(&**call));

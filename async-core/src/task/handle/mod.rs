@@ -4,7 +4,6 @@ mod group;
 mod or_timeout;
 mod promise;
 
-use std::cell::Cell;
 use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
@@ -18,7 +17,7 @@ use super::call::{Call, HostRef, Join, SubmitOptions, Wait, take_held};
 use super::error::{TaskError, TaskErrorKind};
 use super::nesting;
 use super::state::State;
-use super::wait::{Spinner, block_until, spin_in_poll};
+use super::wait::{Spin, block_until, spin_in_poll};
 use crate::sync::Mutex;
 
 const TAKEN: &str = "this `TaskHandle` has already given its result";
@@ -84,17 +83,13 @@ impl<R> TaskHandle<R> {
     }
 
     fn wait_at_most(&mut self, limit: Option<Duration>) -> Option<Result<R, TaskError>> {
-        thread_local!(static SPINNER: Cell<Spinner> = Cell::default());
-
         if self.is_done() {
             return self.take();
         }
         self.offer_slot();
-        let mut spinner = SPINNER.get();
         if limit != Some(Duration::ZERO) {
-            spinner.spin(|| self.is_resolved().then_some(()));
+            Spin::ForResult.until(|| self.is_resolved().then_some(()));
         }
-        SPINNER.set(spinner);
         if self.is_resolved() {
             return self.take();
         }
