@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use async_calendar::words::fold_name;
 use tokio::runtime::Handle;
 
-use super::gate::{Gate, VirtualTime, drain};
+use super::gate::{Gate, VirtualTime, break_circles, drain};
 use super::handle::Executor;
 use super::hooks::Hooks;
 use super::keys::Tasks;
@@ -60,6 +60,7 @@ impl Executors {
             };
             let all: Vec<_> = pools.into_iter().map(executor).collect();
             let gates = all.iter().map(|it| Arc::clone(&it.gate)).collect();
+            (shared.service).spawn(break_circles(Arc::clone(&shared), Arc::clone(&gates)));
             Self {
                 all,
                 virtual_time: VirtualTime::new(gates, Arc::clone(&shared.timer)),

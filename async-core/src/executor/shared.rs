@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock, Weak};
 
 use tokio::runtime::Handle;
+use tokio::sync::Notify;
 
 use super::hooks::Hooks;
 use super::keys::Tasks;
@@ -42,6 +43,10 @@ pub(super) struct Shared {
     busy_now: AtomicU64,
     /// Announced whenever the app may have become idle.
     pub(super) maybe_idle: Event,
+    /// How often tasks are waiting for a call that had no turn yet.
+    pub(super) waits_for_turns: AtomicU64,
+    /// Notified when a task begins any wait meanwhile.
+    pub(super) new_wait: Notify,
 }
 
 impl Shared {
@@ -65,6 +70,8 @@ impl Shared {
             busy_begun: AtomicU64::new(0),
             busy_now: AtomicU64::new(0),
             maybe_idle: Event::default(),
+            waits_for_turns: AtomicU64::new(0),
+            new_wait: Notify::new(),
         }
     }
 

@@ -43,6 +43,13 @@ pub(crate) trait Call: Send + Sync {
     fn wake_waiter(&self);
 }
 
+impl dyn Call + '_ {
+    /// Tells it from every other call that exists now.
+    pub(crate) fn address(&self) -> usize {
+        std::ptr::from_ref(self).addr()
+    }
+}
+
 /// A call as its handle sees it.
 pub(crate) trait Join<R>: Call {
     /// Takes the result, if there is one.

@@ -10,6 +10,7 @@ mod log;
 mod work;
 
 mod cancel;
+mod circles;
 mod delays;
 mod drain;
 mod full;

@@ -87,17 +87,16 @@ pub(super) fn cancel_if_distant(
 }
 
 fn cancel_with_those_behind(gate: &Gate, mut locked: Locked<'_>, calls: Vec<Arc<dyn Call>>) {
-    let address = |call: &Arc<dyn Call>| Arc::as_ptr(call).addr();
-    let distant: HashSet<_> = calls.iter().map(address).collect();
+    let distant: HashSet<_> = calls.iter().map(|call| call.address()).collect();
     let (mut lines_seen, mut all) = (HashSet::new(), Vec::new());
     for call in calls {
         match locked.waiting.lines.of(&*call) {
             None => all.push(call),
-            Some(line) if lines_seen.insert(address(&line.first)) => {
+            Some(line) if lines_seen.insert(line.first.address()) => {
                 let whole = std::iter::once(&line.first).chain(line.behind());
                 all.extend(
                     whole
-                        .skip_while(|it| !distant.contains(&address(it)))
+                        .skip_while(|it| !distant.contains(&it.address()))
                         .cloned(),
                 );
             }

@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use tokio::runtime::{Handle, RuntimeFlavor};
 
-use super::{Gate, virtual_time};
+use super::Gate;
+use super::waits::{self, Noted};
 use crate::executor::shared::Stage;
 use crate::executor::worker::{Waiting, Worker};
 use crate::sync::{self, MODEL};
 use crate::task::{
     Call, Decoration, Expiry, Failure, Function, Header, Host, Kind, Outcome, State, Status,
-    SubmitOptions, TaskError, TaskErrorKind, Wait, waker_fn,
+    SubmitOptions, TaskError, Wait, waker_fn,
 };
 use crate::time::{Alarm, Timer};
 
@@ -112,9 +113,9 @@ impl Host for Gate {
     }
 
     fn awaited(&self, call: &dyn Fn() -> Arc<dyn Call>) -> Option<Wait> {
-        let noted = virtual_time::note_wait(self, call);
+        let noted = Noted::new(self, call);
         let Some(worker) = Worker::current_in(&self.workers) else {
-            return noted;
+            return Some(Box::new(noted?));
         };
         let (waiting, call) = (Waiting::begin(worker), call());
         let first_in_line = call.order_key().and_then(|_| {
@@ -124,11 +125,7 @@ impl Host for Gate {
             Some(Arc::clone(&line.first)).filter(|first| !Arc::ptr_eq(first, &call))
         });
         if let Some(own) = (first_in_line.as_ref()).filter(|it| waiting.lender.is_running(it)) {
-            let reason = format!(
-                "task `{}` waits for it, but has the same `ordered_by` key and must end first; drop the handle instead",
-                own.header().name()
-            );
-            self.cancel(&*call, TaskError::new(TaskErrorKind::Rejected, reason));
+            waits::reject(self, &*call, &**own, "");
         }
         waiting.lender.offer(first_in_line.unwrap_or(call));
         Some(Box::new((waiting, noted)))

@@ -13,12 +13,12 @@ mod ready;
 mod retried;
 mod virtual_time;
 mod waiting;
+mod waits;
 
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use crossbeam_utils::CachePadded;
-use slab::Slab;
 use tokio::runtime::Handle;
 
 use self::blocked::Blocked;
@@ -27,11 +27,13 @@ use self::ready::Lenders;
 pub(super) use self::ready::ready;
 pub(crate) use self::virtual_time::VirtualTime;
 use self::waiting::{Locked, MOST_PENDING, Waiting};
+pub(super) use self::waits::break_circles;
 use super::observe::Census;
 use super::pool::{Pool, Refusal};
 use super::scope;
 use super::shared::Stage;
 use super::worker::{Worker, Workers};
+use crate::registry::TaskFn;
 use crate::sync::{self, Mutex};
 use crate::task::{Call, State, Status, TaskError, TaskErrorKind, waker_fn};
 use crate::time::{Due, Nanos, from_date, nanos};
@@ -53,20 +55,21 @@ pub(super) struct Gate {
     lenders: Lenders,
     /// Whether the app's clock is, kept where a call finds it soonest.
     is_virtual: bool,
-    /// In a test app, the calls that tasks wait for, each with the address of the task's own.
-    awaited: Mutex<Slab<(usize, Arc<dyn Call>)>>,
+    /// Whether anyone will ask what tasks wait for.
+    notes_waits: bool,
 }
 
 impl Gate {
     pub(super) fn new(pool: Pool, shared_runtime: Option<Handle>) -> Arc<Self> {
+        let is_virtual = pool.shared.timer.clock().is_virtual();
         Arc::new_cyclic(|this: &Weak<Self>| Self {
             this: this.clone(),
-            is_virtual: pool.shared.timer.clock().is_virtual(),
+            is_virtual,
             workers: Arc::new(Workers::new(pool, this.clone(), shared_runtime)),
             waiting: CachePadded::default(),
             blocked: Blocked::default(),
             lenders: Lenders::default(),
-            awaited: Mutex::default(),
+            notes_waits: is_virtual || TaskFn::all().any(|task| task.is_ordered),
         })
     }
 

@@ -1,6 +1,6 @@
 //! The calls of a test app, as `advance` sees them.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::future::poll_fn;
 use std::mem;
 use std::pin::Pin;
@@ -12,16 +12,16 @@ use tokio::sync::oneshot::{Receiver, error::TryRecvError};
 
 use super::Gate;
 use super::pending::Base;
-use crate::executor::worker::Worker;
+use super::waits::Waits;
 use crate::sync::Mutex;
-use crate::task::{Call, State, Wait};
+use crate::task::{Call, State};
 use crate::time::{Countdown, Nanos, Timer};
 
 /// Announcing each step of each call would cost every app, so `advance` looks this often.
 const LOOK_EVERY: Duration = Duration::from_micros(200);
 
 pub(crate) struct VirtualTime {
-    gates: Vec<Arc<Gate>>,
+    gates: Arc<[Arc<Gate>]>,
     timer: Arc<Timer>,
     /// What `advance` has started and is yet to see end.
     followed: Mutex<Vec<Followed>>,
@@ -34,15 +34,8 @@ struct Followed {
     ended: Receiver<()>,
 }
 
-/// By the address of a running call, what it waits for.
-type Waits<'a> = HashMap<usize, Vec<(&'a Gate, Arc<dyn Call>)>>;
-
-fn address(call: &Arc<dyn Call>) -> usize {
-    Arc::as_ptr(call).addr()
-}
-
 impl VirtualTime {
-    pub(in crate::executor) fn new(gates: Vec<Arc<Gate>>, timer: Arc<Timer>) -> Self {
+    pub(in crate::executor) fn new(gates: Arc<[Arc<Gate>]>, timer: Arc<Timer>) -> Self {
         Self {
             gates,
             timer,
@@ -103,7 +96,7 @@ impl VirtualTime {
         let mut followed = mem::take(&mut *self.followed.lock());
         loop {
             followed.retain_mut(|it| it.ended.try_recv() == Err(TryRecvError::Empty));
-            let waits = self.waits();
+            let waits = Waits::of(&self.gates);
             let is_busy = |it: &&mut Followed| {
                 (it.call.upgrade()).is_none_or(|call| !needs_clock(&it.gate, call, &waits))
             };
@@ -124,7 +117,7 @@ impl VirtualTime {
         let limit = Countdown::new(limit);
         let is_busy = |gate: &Arc<Gate>| {
             let retried = gate.lock().retried();
-            let waits = self.waits();
+            let waits = Waits::of(&self.gates);
             (retried.into_iter()).any(|call| !needs_clock(gate, call, &waits))
         };
         while self.gates.iter().any(is_busy) && !limit.left().is_zero() {
@@ -133,55 +126,24 @@ impl VirtualTime {
         }
         !limit.left().is_zero()
     }
-
-    fn waits(&self) -> Waits<'_> {
-        let mut waits = Waits::new();
-        for gate in &self.gates {
-            for (_, (waiter, call)) in gate.awaited.lock().iter() {
-                let of_waiter = waits.entry(*waiter).or_default();
-                of_waiter.push((gate, Arc::clone(call)));
-            }
-        }
-        waits
-    }
 }
 
 /// Whether `call` waits for a delay, a long backoff or a pause: its own, or that of a call that it waits for.
 fn needs_clock<'a>(gate: &'a Gate, call: Arc<dyn Call>, waits: &Waits<'a>) -> bool {
     let (mut rest, mut seen) = (vec![(gate, call)], HashSet::new());
-    while let Some((gate, call)) = rest.pop() {
-        let mut waiting = gate.waiting.lock();
+    while let Some(node) = rest.pop() {
+        let (gate, call) = &node;
+        let waiting = gate.waiting.lock();
         let status = call.header().status();
         match status.state() {
-            _ if !seen.insert(address(&call)) => {}
             State::Pending if !waiting.pending.is_brief(status.data()) => return true,
             State::Queued if gate.pool().settings.is_paused() => return true,
-            State::InLine => {
-                rest.extend((waiting.lines.of(&*call)).map(|line| (gate, Arc::clone(&line.first))));
-            }
-            State::Running => {
-                rest.extend(waits.get(&address(&call)).into_iter().flatten().cloned())
+            State::InLine | State::Running if seen.insert(call.address()) => {
+                drop(waiting);
+                rest.extend(waits.before(&node));
             }
             _ => {}
         }
     }
     false
-}
-
-/// In a test app, notes that the current task waits for `call`, until the result is dropped.
-pub(super) fn note_wait(gate: &Gate, call: &dyn Fn() -> Arc<dyn Call>) -> Option<Wait> {
-    struct Noted(Arc<Gate>, usize);
-
-    impl Drop for Noted {
-        fn drop(&mut self) {
-            let _call = self.0.awaited.lock().remove(self.1);
-        }
-    }
-
-    let wait = (
-        address(&gate.is_virtual.then(Worker::current_call)??),
-        call(),
-    );
-    let key = gate.awaited.lock().insert(wait);
-    Some(Box::new(Noted(gate.this(), key)))
 }

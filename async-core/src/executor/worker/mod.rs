@@ -19,7 +19,7 @@ use self::cycle::Cycle;
 #[cfg(all(test, model))]
 pub(super) use self::cycle::SKIP_LAST_LOOK;
 use self::names::Names;
-pub(super) use self::record::{Lender, Role, Waiting, Worker};
+pub(super) use self::record::{Awaited, Lender, Role, Waiting, Worker};
 use self::runtime::PoolRuntime;
 use self::standby::Standby;
 use self::threads::Threads;
@@ -239,8 +239,7 @@ impl Workers {
 
 /// Several workers may show one call: they share batches, and race for calls that are lent.
 fn distinct(mut calls: Vec<Arc<dyn Call>>) -> Vec<Arc<dyn Call>> {
-    let address = |call: &Arc<dyn Call>| Arc::as_ptr(call).addr();
-    calls.sort_unstable_by_key(address);
-    calls.dedup_by_key(|call| address(call));
+    calls.sort_unstable_by_key(|call| call.address());
+    calls.dedup_by_key(|call| call.address());
     calls
 }

@@ -3,10 +3,13 @@
 use std::cell::RefCell;
 use std::ops::Deref;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
+
+use slab::Slab;
 
 use super::{Assignment, Workers};
 use crate::executor::pool::{Batch, Loan, Slot};
+use crate::executor::shared::Shared;
 use crate::sync::atomic::Ordering::Relaxed;
 use crate::sync::atomic::{AtomicBool, AtomicUsize};
 use crate::sync::{Mutex, thread_local};
@@ -30,6 +33,16 @@ pub(in crate::executor) struct Worker {
     loan: Mutex<Option<Arc<Loan>>>,
     /// Spares each call the lock on `loan`.
     has_loan: AtomicBool,
+    pub(in crate::executor) awaited: Mutex<Slab<Awaited>>,
+}
+
+/// A call that a task on this worker waits for.
+pub(in crate::executor) struct Awaited {
+    /// The task's own call. A handle that is kept may outlive it.
+    pub(in crate::executor) waiter: Weak<dyn Call>,
+    pub(in crate::executor) call: Arc<dyn Call>,
+    /// The address of the call's executor.
+    pub(in crate::executor) executor: usize,
 }
 
 pub(in crate::executor) enum Role {
@@ -56,6 +69,7 @@ impl Worker {
             index: AtomicUsize::new(0),
             loan: Mutex::default(),
             has_loan: AtomicBool::new(false),
+            awaited: Mutex::default(),
         });
         let key = workers.records.lock().insert(Arc::clone(&worker));
         Registered { worker, key }
@@ -87,6 +101,18 @@ impl Worker {
     #[inline]
     pub(in crate::executor) fn current_in(workers: &Arc<Workers>) -> Option<Arc<Self>> {
         Self::current_with_slot().filter(|worker| worker.is_of(workers))
+    }
+
+    /// The worker whose task runs this one's call as its caller.
+    pub(in crate::executor) fn outer(&self) -> Option<&Self> {
+        match &self.role {
+            Role::Caller(outer) => outer.as_deref(),
+            _ => None,
+        }
+    }
+
+    pub(in crate::executor) fn shared(&self) -> &Shared {
+        &self.workers.pool.shared
     }
 
     pub(in crate::executor) fn is_of(&self, workers: &Arc<Workers>) -> bool {
@@ -126,7 +152,7 @@ impl Worker {
         }
     }
 
-    fn call(&self) -> Option<Arc<dyn Call>> {
+    pub(in crate::executor) fn call(&self) -> Option<Arc<dyn Call>> {
         let batch = self.batch.lock();
         batch
             .as_ref()?
