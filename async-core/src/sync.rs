@@ -29,13 +29,15 @@ pub(crate) fn spawn(_runtime: &Handle, task: impl Future<Output = ()> + Send + '
 
 /// A mutex without poisoning: no user code runs under our locks, so their data is always whole.
 #[derive(Debug, Default)]
-pub(crate) struct Mutex<T>(primitives::Mutex<T>);
+pub(crate) struct Mutex<T: ?Sized>(primitives::Mutex<T>);
 
 impl<T> Mutex<T> {
     pub(crate) const fn new(value: T) -> Self {
         Self(primitives::Mutex::new(value))
     }
+}
 
+impl<T: ?Sized> Mutex<T> {
     #[inline]
     pub(crate) fn lock(&self) -> MutexGuard<'_, T> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)

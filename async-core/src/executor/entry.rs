@@ -10,9 +10,9 @@ use crate::registry::TaskFn;
 use crate::sync::thread_local;
 use crate::task::verdict::Verdict;
 use crate::task::{
-    self, Args, Body, Call, Context, Function, Header, HostRef, Kind, MaybeOrdered, Overrides,
-    RetryPolicy, State, Status, SubmitOptions, TaskError, TaskErrorKind, TaskHandle, Unhosted,
-    take_held,
+    self, Args, Body, Call, Context, Function, Header, HostRef, Join, Kind, MaybeOrdered,
+    Overrides, RetryPolicy, State, Status, SubmitOptions, TaskError, TaskErrorKind, TaskHandle,
+    Unhosted, take_held,
 };
 
 /// What a call that is held takes from its caller.
@@ -132,13 +132,26 @@ fn make<B: Body<R>, R: Send + 'static, V: Verdict<R>, K: MaybeOrdered>(
     body: B,
     key: K,
 ) -> TaskHandle<R> {
-    let is_held = prepared.header.status().is_held();
-    let cell = task::Cell::<B, R, V, K>::new(prepared.header, body, key);
-    match prepared.refusal {
-        None if !is_held => prepared.host.submit(cell.clone()),
-        refusal => keep_back(cell.clone(), &prepared.host, refusal),
+    let Prepared {
+        header,
+        host,
+        refusal,
+    } = prepared;
+    submit(
+        task::Cell::<B, R, V, K>::new(header, body, key),
+        host,
+        refusal,
+    )
+}
+
+#[inline]
+fn submit<R>(call: Arc<dyn Join<R>>, host: HostRef, refusal: Option<TaskError>) -> TaskHandle<R> {
+    let is_held = call.header().status().is_held();
+    match refusal {
+        None if !is_held => host.submit(call.clone()),
+        refusal => keep_back(call.clone(), &host, refusal),
     }
-    TaskHandle::new(cell, prepared.host, is_held)
+    TaskHandle::new(call, host, is_held)
 }
 
 fn prepare_task(task: &'static TaskFn, kind: Kind, args: Args) -> Prepared {

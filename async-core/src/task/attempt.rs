@@ -138,11 +138,12 @@ impl<'a> Attempt<'a> {
     }
 
     /// Runs one stretch of the body. Gives `false` if the attempt cannot go on.
-    pub(super) fn step(&mut self, body: &mut dyn FnMut()) -> bool {
+    #[inline]
+    pub(super) fn step(&mut self, mut body: impl FnMut()) -> bool {
         if self.error.is_none() {
             let stepped = match &mut self.context {
                 None => catch(body),
-                Some(context) => context.around(body),
+                Some(context) => context.around(&mut body),
             };
             self.error = stepped
                 .err()
@@ -249,6 +250,14 @@ impl<'a> Attempt<'a> {
         }
         if let Some(status) = self.queued {
             self.host.release(status);
+        }
+    }
+
+    /// The last attempt has ended.
+    #[inline]
+    pub(super) fn end_turn(&self) {
+        if self.call.order_key().is_some() {
+            self.host.end_turn(&**self.call);
         }
     }
 

@@ -1,16 +1,16 @@
-//! The two kinds of body, and how an attempt at each is driven to its end.
+//! The two kinds of body. This file is compiled for each function, so it leaves all that it can to
+//! `drive`.
 
-use std::future::poll_fn;
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
-use std::task::Poll;
+use std::task::{Context, Poll};
 
-use super::attempt::Attempt;
 use super::call::{Call, Host, RunOn};
-use super::cell::{Body, Cell, drop_here};
+use super::cell::{Body, Cell};
+use super::drive::{self, Again, Work};
 use super::order::MaybeOrdered;
 use super::retry::Retry;
-use super::state::Kind;
+use super::state::{Kind, Status};
 use super::verdict::Verdict;
 
 /// A larger future or closure is boxed, since a debug build copies it on the stack at each move.
@@ -18,25 +18,34 @@ pub(crate) const LARGEST_INLINE: usize = 4096;
 
 /// A closure that makes attempts, each of which gives an `R` in the end.
 pub(crate) trait Closure<R>: Sized + Send + 'static {
+    const REPEATS: bool;
+
     type Output;
 
-    /// Gives itself back, if it can be called again.
-    fn call(self, again: &mut Option<Self>) -> Self::Output;
+    /// Leaves itself in `this` if it can be called again.
+    fn call(this: &mut Option<Self>) -> Self::Output;
 
     fn when(&self, _value: &R) -> Retry {
         Retry::No
     }
 }
 
+const SPENT: &str = "an attempt has its body";
+
 /// It consumes its arguments.
 pub(crate) struct Once<F>(pub(crate) F);
 
 impl<F: FnOnce() -> T + Send + 'static, T, R> Closure<R> for Once<F> {
+    const REPEATS: bool = false;
+
     type Output = T;
 
     #[inline(always)]
-    fn call(self, _: &mut Option<Self>) -> T {
-        self.0()
+    fn call(this: &mut Option<Self>) -> T {
+        match this.take() {
+            Some(Self(closure)) => closure(),
+            None => unreachable!("{SPENT}"),
+        }
     }
 }
 
@@ -48,11 +57,13 @@ where
     F: FnMut() -> T + Send + 'static,
     W: Fn(&R) -> Retry + Send + 'static,
 {
+    const REPEATS: bool = true;
+
     type Output = T;
 
     #[inline(always)]
-    fn call(self, again: &mut Option<Self>) -> T {
-        again.insert(self).0()
+    fn call(this: &mut Option<Self>) -> T {
+        this.as_mut().expect(SPENT).0()
     }
 
     fn when(&self, value: &R) -> Retry {
@@ -71,60 +82,51 @@ pub(crate) struct Blocking<C>(pub(crate) C);
 impl<C: Closure<R, Output = R>, R: Send + 'static> Body<R> for Blocking<C> {
     const KIND: Kind = Kind::Blocking;
 
-    fn when(&self, value: &R) -> Retry {
-        self.0.when(value)
+    type Closure = C;
+
+    #[inline(always)]
+    fn into_closure(self) -> C {
+        self.0
     }
 
+    #[inline(always)]
     fn run<'a, V: Verdict<R>, K: MaybeOrdered>(
         cell: &'a Cell<Self, R, V, K>,
         this: &'a Arc<dyn Call>,
         host: &'a dyn Host,
         on: RunOn<'a, '_>,
     ) {
-        let Some((body, status)) = cell.start() else {
-            return;
+        let mut work = Taken {
+            cell,
+            body: None,
+            step: Whole,
         };
-        let mut attempt = Attempt::new(
+        drive::on_thread(
+            cell.core(),
+            &mut work,
             this,
-            &cell.header,
             host,
-            status,
             matches!(on, RunOn::Thread),
         );
-        attempt.begin();
-        let mut body = Some(body);
-        while body.is_some() {
-            let (mut value, mut again) = (None, None);
-            attempt.step(&mut || {
-                if let Some(Self(closure)) = body.take() {
-                    value = Some(closure.call(&mut again));
-                }
-            });
-            if body.is_some() {
-                drop_here(body);
-            }
-            body = cell.finish(&mut attempt, value, again.map(Self));
-        }
     }
 }
 
 /// The body of an `async fn`.
 pub(crate) struct Async<C>(pub(crate) C);
 
-pub(crate) trait AsyncClosure<R>:
-    Closure<R, Output: Future<Output = R> + Send + 'static>
+impl<C: Closure<R, Output: Future<Output = R> + Send + 'static>, R: Send + 'static> Body<R>
+    for Async<C>
 {
-}
-
-impl<C: Closure<R, Output: Future<Output = R> + Send + 'static>, R> AsyncClosure<R> for C {}
-
-impl<C: AsyncClosure<R>, R: Send + 'static> Body<R> for Async<C> {
     const KIND: Kind = Kind::Async;
 
-    fn when(&self, value: &R) -> Retry {
-        self.0.when(value)
+    type Closure = C;
+
+    #[inline(always)]
+    fn into_closure(self) -> C {
+        self.0
     }
 
+    #[inline(always)]
     fn run<'a, V: Verdict<R>, K: MaybeOrdered>(
         cell: &'a Cell<Self, R, V, K>,
         this: &'a Arc<dyn Call>,
@@ -135,88 +137,132 @@ impl<C: AsyncClosure<R>, R: Send + 'static> Body<R> for Async<C> {
             unreachable!("an async call is only given to a runtime");
         };
         if const { size_of::<C::Output>() > LARGEST_INLINE } {
-            worker.set(drive(cell, this, host, |closure, again| {
-                Box::pin(closure.call(again))
+            worker.set(with_future(cell, this, host, |body| {
+                Box::pin(C::call(body))
             }));
         } else {
-            worker.set(drive(cell, this, host, C::call));
+            worker.set(with_future(cell, this, host, C::call));
         }
     }
 }
 
-async fn drive<
-    'a,
-    C: AsyncClosure<R>,
+/// Has the room for the future that `make` makes.
+async fn with_future<B, R, V, K, F>(
+    cell: &Cell<B, R, V, K>,
+    this: &Arc<dyn Call>,
+    host: &dyn Host,
+    make: impl Fn(&mut Option<B::Closure>) -> F + Send,
+) where
+    B: Body<R, Closure: Closure<R>>,
     R: Send + 'static,
     V: Verdict<R>,
     K: MaybeOrdered,
-    F: Future<Output = R>,
->(
-    cell: &'a Cell<Async<C>, R, V, K>,
-    this: &'a Arc<dyn Call>,
-    host: &'a dyn Host,
-    make: impl Fn(C, &mut Option<C>) -> F,
-) {
-    let Some((body, status)) = cell.start() else {
-        return;
-    };
-    let mut running = Running {
+    F: Future<Output = R> + Send,
+{
+    let future = pin!(None);
+    let mut work = Taken {
         cell,
-        attempt: Attempt::new(this, &cell.header, host, status, true),
-        is_over: false,
+        body: None,
+        step: Polled { future, make },
     };
-    running.attempt.begin();
-    let mut body = Some(body);
-    while body.is_some() {
-        let (mut future, mut value, mut again) = (pin!(None), None, None);
-        let mut interruptible = false;
-        poll_fn(|context| {
-            let alive = !cell.header.status().is_cancelled()
-                && running.attempt.step(&mut || {
-                    if let Some(Async(closure)) = body.take() {
-                        future.set(Some(make(closure, &mut again)));
-                    }
-                    if let Some(future) = future.as_mut().as_pin_mut().filter(|_| value.is_none())
-                        && let Poll::Ready(returned) = future.poll(context)
-                    {
-                        value = Some(returned);
-                    }
-                });
-            // The worker's waker never changes, so once is enough.
-            let goes_on =
-                alive && value.is_none() && (interruptible || this.wake_on_abort(context.waker()));
-            interruptible = true;
-            if goes_on {
-                Poll::Pending
-            } else {
-                Poll::Ready(())
-            }
-        })
-        .await;
-        crate::unwind::contain("the `Drop` of a task's argument", || future.set(None));
-        // An attempt that was interrupted before its first poll has not used the body.
-        body = cell.finish(&mut running.attempt, value, again.map(Async).or(body));
-        running.is_over = body.is_none();
-        if body.is_some() {
-            tokio::task::coop::consume_budget().await;
-        }
+    drive::on_runtime(cell.core(), &mut work, this, host).await;
+}
+
+/// How an attempt at `C` goes on.
+trait Step<C, R>: Send {
+    fn poll(&mut self, body: &mut Option<C>, context: &mut Context<'_>) -> Poll<R>;
+
+    #[inline(always)]
+    fn drop_future(&mut self) {}
+}
+
+struct Whole;
+
+impl<C: Closure<R, Output = R>, R> Step<C, R> for Whole {
+    #[inline(always)]
+    fn poll(&mut self, body: &mut Option<C>, _: &mut Context<'_>) -> Poll<R> {
+        Poll::Ready(C::call(body))
     }
 }
 
-/// Finishes the attempt when dropped, so that the call resolves even if its runtime stops under it.
-struct Running<'a, C: AsyncClosure<R>, R: Send + 'static, V: Verdict<R>, K: MaybeOrdered> {
-    cell: &'a Cell<Async<C>, R, V, K>,
-    attempt: Attempt<'a>,
-    is_over: bool,
+struct Polled<'a, F, M> {
+    future: Pin<&'a mut Option<F>>,
+    make: M,
 }
 
-impl<C: AsyncClosure<R>, R: Send + 'static, V: Verdict<R>, K: MaybeOrdered> Drop
-    for Running<'_, C, R, V, K>
+impl<C, F: Future + Send, M: Fn(&mut Option<C>) -> F + Send> Step<C, F::Output>
+    for Polled<'_, F, M>
 {
-    fn drop(&mut self) {
-        if !self.is_over {
-            self.cell.finish(&mut self.attempt, None, None);
+    #[inline(always)]
+    fn poll(&mut self, body: &mut Option<C>, context: &mut Context<'_>) -> Poll<F::Output> {
+        loop {
+            match self.future.as_mut().as_pin_mut() {
+                Some(future) => return future.poll(context),
+                None => self.future.set(Some((self.make)(body))),
+            }
         }
+    }
+
+    #[inline(always)]
+    fn drop_future(&mut self) {
+        self.future.set(None);
+    }
+}
+
+/// A body that is out of its cell.
+struct Taken<'a, B: Body<R>, R, V, K, S> {
+    cell: &'a Cell<B, R, V, K>,
+    body: Option<B::Closure>,
+    step: S,
+}
+
+impl<B, R, V, K, S> Work<R> for Taken<'_, B, R, V, K, S>
+where
+    B: Body<R, Closure: Closure<R>>,
+    R: Send + 'static,
+    V: Verdict<R>,
+    K: MaybeOrdered,
+    S: Step<B::Closure, R>,
+{
+    fn start(&mut self) -> Option<Status> {
+        self.cell.start(&mut self.body)
+    }
+
+    fn poll(&mut self, context: &mut Context<'_>) -> Poll<R> {
+        self.step.poll(&mut self.body, context)
+    }
+
+    fn drop_future(&mut self) {
+        self.step.drop_future();
+    }
+
+    fn drop_body(&mut self) {
+        self.body = None;
+    }
+
+    fn again(&mut self) -> Option<&mut dyn Again<R>> {
+        if const { <B::Closure as Closure<R>>::REPEATS } && self.body.is_some() {
+            return Some(self);
+        }
+        None
+    }
+}
+
+impl<B, R, V, K, S> Again<R> for Taken<'_, B, R, V, K, S>
+where
+    B: Body<R, Closure: Closure<R>>,
+    R: Send + 'static,
+    V: Verdict<R>,
+    K: MaybeOrdered,
+{
+    fn when(&self, value: &R) -> Retry {
+        self.body
+            .as_ref()
+            .map_or(Retry::No, |body| body.when(value))
+    }
+
+    fn suspend(&mut self, key: u64) -> bool {
+        self.cell.suspend(&mut self.body, key)
     }
 }
 
@@ -225,6 +271,10 @@ pub(crate) struct NoBody;
 
 impl<R> Body<R> for NoBody {
     const KIND: Kind = Kind::Blocking;
+
+    type Closure = ();
+
+    fn into_closure(self) {}
 
     fn run<'a, V: Verdict<R>, K: MaybeOrdered>(
         _: &'a Cell<Self, R, V, K>,

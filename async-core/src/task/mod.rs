@@ -7,6 +7,8 @@ mod call;
 pub(crate) mod causes;
 mod cell;
 mod context;
+mod core;
+mod drive;
 mod error;
 mod failure;
 mod failure_log;
@@ -24,7 +26,7 @@ mod wait;
 pub use body::always;
 pub(crate) use body::{Async, Blocking, LARGEST_INLINE, NoBody, Once, Repeated};
 pub(crate) use call::{
-    Call, Expiry, Host, HostRef, RunOn, SubmitOptions, Unhosted, Wait, take_held,
+    Call, Expiry, Host, HostRef, Join, RunOn, SubmitOptions, Unhosted, Wait, take_held,
 };
 pub(crate) use cell::{Body, Cell};
 pub use context::Args;

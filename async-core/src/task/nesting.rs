@@ -47,14 +47,14 @@ pub(super) fn run(host: &dyn Host, what: &'static str, code: impl FnOnce() + Sen
 /// Drops a user's value.
 #[inline]
 pub(super) fn discard<T: Send + 'static>(host: &dyn Host, value: T) {
-    fn discard_boxed(host: &dyn Host, value: Box<dyn Send>) {
-        run(host, "the `Drop` of a task's argument or result", || {
-            drop(value)
-        });
-    }
-
     if std::mem::needs_drop::<T>() {
         // Boxed, so that the rest is compiled once.
         discard_boxed(host, Box::new(value));
     }
+}
+
+pub(super) fn discard_boxed(host: &dyn Host, value: Box<dyn Send>) {
+    run(host, "the `Drop` of a task's argument or result", || {
+        drop(value)
+    });
 }

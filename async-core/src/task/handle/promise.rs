@@ -25,7 +25,7 @@ pub(crate) struct Promise<R: Send + 'static> {
 impl<R: Send + 'static> Promise<R> {
     pub(crate) fn new(timer: Option<Arc<Timer>>) -> (Self, TaskHandle<R>) {
         let (promise, handle) = Self::queued(Unhosted { name: "", timer }.into_ref());
-        promise.cell.start();
+        promise.cell.start(&mut None);
         (promise, handle)
     }
 
@@ -54,7 +54,7 @@ impl<R: Send + 'static> Promise<R> {
     }
 
     pub(super) fn settle(&self, result: Result<R, TaskError>) {
-        (self.cell).resolve(&**self.host, result.map_err(TaskError::expected), None);
+        (self.cell.core()).resolve(&**self.host, result.map_err(TaskError::expected), None);
     }
 }
 
