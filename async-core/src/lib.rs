@@ -71,7 +71,8 @@ pub mod web;
 pub mod __private;
 
 pub use app::{
-    App, AppBuilder, Entered, ReloadError, Reloaded, Reloader, ShutdownError, ShutdownHook, TestApp,
+    App, AppBuilder, Entered, Health, HealthProblem, HealthProblemKind, ReloadError, Reloaded,
+    Reloader, ShutdownError, ShutdownHook, TestApp,
 };
 pub use async_calendar::{Cron, Misfire, Overlap, ParseError, Zone, parse_duration};
 /// Makes a function run on a named pool. A call submits at once and gives a [`TaskHandle`].
@@ -199,9 +200,10 @@ pub use executor::{
 };
 pub use inject::Inject;
 pub use scheduler::{
-    Job, JobError, JobFn, JobOutput, JobStatus, ScheduleError, ScheduleErrorKind, Scheduler, Tick,
-    Trigger,
+    Job, JobError, JobFn, JobOutput, JobStatus, ScheduleError, ScheduleErrorKind, ScheduleStatus,
+    Scheduler, Tick, Trigger,
 };
+pub use store::JobRun;
 pub use task::{
     Failure, FailureKind, OrTimeout, Outcome, Retry, RetryPolicy, TaskError, TaskErrorKind,
     TaskHandle,

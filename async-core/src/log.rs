@@ -43,6 +43,16 @@ pub(crate) fn one_line(text: &impl fmt::Display) -> String {
     line
 }
 
+/// Cuts the middle out of a text of more than `most` bytes, since an error ends with its root cause.
+pub(crate) fn shorten(text: &str, most: usize) -> String {
+    if text.len() <= most {
+        return text.to_owned();
+    }
+    let head = &text[..text.floor_char_boundary(most / 2)];
+    let tail = &text[text.ceil_char_boundary(text.len() - most / 2)..];
+    format!("{head} … {tail}")
+}
+
 /// Lets a repeated warning through once in [`Throttle::PERIOD`].
 #[derive(Debug, Default)]
 pub(crate) struct Throttle(Mutex<Option<Instant>>);

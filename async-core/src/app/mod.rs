@@ -4,6 +4,7 @@ mod bindings;
 mod builder;
 mod drain;
 mod error;
+mod health;
 #[cfg(feature = "dashboard")]
 mod history;
 mod hook;
@@ -21,6 +22,7 @@ use async_calendar::words;
 
 pub use builder::AppBuilder;
 pub use error::ShutdownError;
+pub use health::{Health, HealthProblem, HealthProblemKind};
 pub use hook::ShutdownHook;
 pub use reload::{ReloadError, Reloaded, Reloader};
 pub use test_app::{Entered, TestApp};
@@ -210,6 +212,11 @@ impl App {
     /// A handle with the methods above, to clone into a request handler or a job.
     pub fn scheduler(&self) -> Scheduler {
         self.core.scheduler.clone()
+    }
+
+    /// A handle that tells whether the app can take work, to clone into a readiness probe's handler.
+    pub fn health(&self) -> Health {
+        Health::new(Arc::clone(&self.core.executors), self.scheduler())
     }
 
     /// Reads the configuration again, and applies its changes to the executors, the tasks, the jobs

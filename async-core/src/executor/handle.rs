@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::entry::call_on;
 use super::gate::{self, Gate};
@@ -213,6 +214,11 @@ impl Executor {
     /// Whether it has been paused, and not resumed since.
     pub fn is_paused(&self) -> bool {
         self.gate.pool().settings.is_paused()
+    }
+
+    /// As [`ExecutorStats::stalled_for`], without the cost of a snapshot.
+    pub(crate) fn stalled_for(&self) -> Duration {
+        self.gate.pool().counters.stalled_for()
     }
 
     /// The settings that are in force.

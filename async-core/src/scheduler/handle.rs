@@ -6,6 +6,7 @@ use super::job::Record;
 use super::spec::Trigger;
 use super::status::JobStatus;
 use super::table::Table;
+use crate::store::JobRun;
 use crate::task::TaskHandle;
 
 /// Controls one job, from any thread and from inside its own runs.
@@ -39,6 +40,9 @@ impl Job {
 
     /// Stops the schedule until [`resume`](Self::resume). A run that has started carries on, and
     /// [`run_now`](Self::run_now) still works.
+    ///
+    /// A `cluster` job is paused for every replica, and over restarts, once the store has been told.
+    /// This does not wait for that, but a shutdown does.
     pub fn pause(&self) {
         drop(self.table.pause(&self.record));
     }
@@ -86,6 +90,12 @@ impl Job {
     /// The job's settings, next fires and history. It stays readable after the job or its app ends.
     pub fn status(&self) -> JobStatus {
         self.table.status(&self.record)
+    }
+
+    /// Its last 20 runs, the latest to end first. A `cluster` job's are those of all replicas, and
+    /// are kept in the store.
+    pub fn history(&self) -> Vec<JobRun> {
+        self.record.history()
     }
 }
 

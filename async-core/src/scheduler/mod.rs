@@ -54,7 +54,7 @@ use self::job::Record;
 pub use self::job::{JobFn, JobOutput};
 pub(crate) use self::plan::{Plan, Timing};
 pub use self::spec::Trigger;
-pub use self::status::JobStatus;
+pub use self::status::{JobStatus, ScheduleStatus};
 use self::table::Table;
 pub use self::tick::Tick;
 use crate::executor::Executors;
@@ -139,6 +139,30 @@ impl Scheduler {
     pub(crate) fn set_wall_clock(&self, to: DateTime<Utc>) {
         let wall = from_date(to);
         self.table.context.clock().set(|now| Now { wall, ..now });
+    }
+
+    /// Why the cluster's store cannot be used, if it cannot.
+    pub(crate) fn outage(&self) -> Option<String> {
+        self.table.cluster.as_ref()?.outage()
+    }
+
+    /// Has the cluster's store asked soon, however idle the jobs are.
+    pub(crate) fn probe_store(&self) {
+        self.table
+            .cluster
+            .iter()
+            .for_each(|cluster| cluster.probe());
+    }
+
+    /// Resolves once the store has the pauses of `jobs`, and their statuses are fresh from it. Fails
+    /// with the reason if it cannot be used.
+    #[cfg(feature = "dashboard")]
+    pub(crate) async fn synchronise(&self, jobs: &[Job]) -> Result<(), String> {
+        let Some(cluster) = &self.table.cluster else {
+            return Ok(());
+        };
+        let names = Vec::from_iter(jobs.iter().map(Job::name));
+        cluster.synchronise(&names).await
     }
 
     /// The last step of a drain. Blocks briefly, until the store has taken the leases back.

@@ -3,9 +3,13 @@ use std::time::Duration;
 use async_calendar::{Overlap, Zone};
 use chrono::{DateTime, SecondsFormat, Utc};
 
+use crate::store::JobRun;
 use crate::task::Outcome;
 
 /// A job's settings and history at one moment, from [`Job::status`](crate::Job::status).
+///
+/// For a `cluster` job, `paused`, `current_run` and the fields named `last_…` are the cluster's, as the
+/// store said when it was last asked. The counts are this replica's.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct JobStatus {
@@ -13,6 +17,10 @@ pub struct JobStatus {
     pub name: String,
     /// Its schedules in words, such as `cron 0 0 9 * * *` or `every 5s`; `-` if it has none.
     pub schedule: String,
+    /// Each of them, with its zone.
+    pub schedules: Vec<ScheduleStatus>,
+    /// Whether it runs once across replicas.
+    pub cluster: bool,
     /// The zone of its first cron schedule, if it has one.
     pub zone: Option<Zone>,
     /// The executor that runs it.
@@ -28,8 +36,14 @@ pub struct JobStatus {
     /// The runs that have been handed to the executor and have not ended. Those of a removed
     /// job of the same name count as one.
     pub running: usize,
+    /// Those of `running` that wait: for a slot, for the lease, or for their next attempt.
+    pub waiting: usize,
     /// Whether a run is waiting for those to end.
     pub queued: bool,
+    /// The oldest run that has started and not ended, here or under another replica's lease.
+    pub current_run: Option<JobRun>,
+    /// The first of [`Job::history`](crate::Job::history).
+    pub last_run: Option<JobRun>,
     /// When the latest run started.
     pub last_start: Option<DateTime<Utc>>,
     /// How long after it was due the latest run started. Jitter is not lateness.
@@ -44,8 +58,9 @@ pub struct JobStatus {
     pub progress: Option<(u64, u64)>,
     /// When a run last ended in success.
     pub last_success: Option<DateTime<Utc>>,
-    /// For a `cluster` job, the replica that ran it last, as the store said when it was last asked.
-    /// The other fields tell of this replica's runs alone.
+    /// When it last had any other outcome.
+    pub last_failure: Option<DateTime<Utc>>,
+    /// For a `cluster` job, the replica that ran it last.
     pub last_replica: Option<String>,
     /// The runs that have started.
     pub runs: u64,
@@ -57,6 +72,16 @@ pub struct JobStatus {
     pub misses: u64,
 }
 
+/// One of a job's schedules.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ScheduleStatus {
+    /// In words, such as `cron 0 0 9 * * *` or `every 5s`.
+    pub text: String,
+    /// `None` unless it is a cron schedule.
+    pub zone: Option<Zone>,
+}
+
 impl JobStatus {
     pub(super) const NEXT_FIRES: usize = 5;
 
@@ -65,26 +90,32 @@ impl JobStatus {
         self.next_fires.first().copied()
     }
 
+    /// Whether its last outcome is not a success.
+    pub fn is_failing(&self) -> bool {
+        (self.last_outcome).is_some_and(|outcome| outcome != Outcome::Succeeded)
+    }
+
+    /// Its schedules, each with its zone.
+    pub(crate) fn schedules_in_words(&self) -> String {
+        let words = |ScheduleStatus { text, zone }: &ScheduleStatus| match zone {
+            Some(zone) => format!("{text} in {zone}"),
+            None => text.clone(),
+        };
+        Vec::from_iter(self.schedules.iter().map(words)).join("; ")
+    }
+
     /// The job's line in the start-up log.
     pub(super) fn announce(&self) {
-        let Self {
-            name,
-            schedule,
-            executor,
-            ..
-        } = self;
+        let Self { name, executor, .. } = self;
         let Some(next) = self.next_fire() else {
             return tracing::info!(target: "async_core", "job `{name}` is disabled");
         };
-        let zone = self
-            .zone
-            .map(|zone| format!(" in {zone}"))
-            .unwrap_or_default();
+        let schedules = self.schedules_in_words();
         let next = self.zone.unwrap_or(Zone::UTC).at(next);
         let next = next.to_rfc3339_opts(SecondsFormat::Secs, true);
         tracing::info!(
             target: "async_core",
-            "job `{name}`: {schedule}{zone}, on executor `{executor}`; next fire at {next}"
+            "job `{name}`: {schedules}, on executor `{executor}`; next fire at {next}"
         );
     }
 }

@@ -173,7 +173,7 @@ impl Table {
     pub(super) fn resume(&self, record: &Record) {
         let mut jobs = self.jobs.lock();
         if jobs.entry(record).is_some() {
-            record.resume();
+            record.set_paused(false);
             self.local.edit(record, Agenda::resume);
             (self.cluster.iter()).for_each(|cluster| cluster.set_paused(record, false));
         }
@@ -367,6 +367,7 @@ impl Table {
         (setup, executor): (Setup, Executor),
         change: Change,
     ) -> Withdrawn {
+        let was_cluster = record.is_cluster();
         let withdrawn = record.configure(setup.clone(), executor);
         match &self.cluster {
             Some(cluster) if setup.cluster => cluster.enrol(record, &setup, Some(change)),
@@ -374,6 +375,12 @@ impl Table {
             None => {}
         }
         self.local.edit(record, |agenda, key, now| {
+            // Another replica may have paused or resumed it.
+            match record.is_paused() {
+                true if was_cluster => agenda.pause(key),
+                false if was_cluster => agenda.resume(key, now),
+                _ => {}
+            }
             // Asked under the agenda's lock, so that the end of the run cannot slip in between.
             let running = record.holds_delay();
             agenda.replace(key, setup.local_schedules(), change, running, now);

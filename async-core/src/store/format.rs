@@ -1,4 +1,4 @@
-//! Storage format 2: what a store keeps for each job, and the one operation on it.
+//! Storage format 3: what a store keeps for each job, and the one operation on it.
 //!
 //! A store knows no rule of scheduling. It writes a row atomically if nobody has written it since
 //! the writer saw it, and if its own clock has reached a given time. `postgres/` and `redis/` spell
@@ -6,6 +6,7 @@
 
 use std::sync::Arc;
 
+use super::history::{JobRun, Runs};
 use crate::time::Nanos;
 
 /// What the replicas write. Every time is on the store's clock.
@@ -26,6 +27,21 @@ pub(crate) struct Row {
     pub in_force: InForce,
     /// The latest run, for as long as it would be repeated if it were cut short.
     pub attempt: Option<Attempt>,
+    /// The latest run as it was claimed, unless that was in an older format.
+    pub claim: Option<JobRun>,
+    pub log: Log,
+}
+
+/// What has been done to the job, and what came of its runs. No claim depends on it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Log {
+    /// Since when the job has been paused for every replica.
+    pub paused: Option<Nanos>,
+    /// When the last such pause ended.
+    pub resumed: Option<Nanos>,
+    /// When a run last ended in success, which may be before all of `runs`.
+    pub succeeded: Option<Nanos>,
+    pub runs: Runs,
 }
 
 /// The schedules that the row was written under.
@@ -69,6 +85,7 @@ impl Stored {
             not_before: 0,
             lease: Lease::Until(self.lease_until),
             row: self.row.clone(),
+            has_new_runs: false,
         }
     }
 }
@@ -89,6 +106,8 @@ pub(crate) struct Write {
     pub not_before: Nanos,
     pub lease: Lease,
     pub row: Row,
+    /// Otherwise the row's runs are those of `revision`, and need not be sent.
+    pub has_new_runs: bool,
 }
 
 /// Reads a job's row, after trying `write`. A batch names each job once.

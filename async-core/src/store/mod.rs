@@ -1,6 +1,7 @@
 //! The stores, and the choice between them by url.
 
 mod format;
+mod history;
 mod memory;
 #[cfg(feature = "postgres")]
 mod postgres;
@@ -16,7 +17,11 @@ mod wire;
 use std::error::Error;
 use std::pin::Pin;
 
-pub(crate) use self::format::{Answer, Ask, Attempt, InForce, Lease, Reply, Row, Stored, Write};
+pub(crate) use self::format::{
+    Answer, Ask, Attempt, InForce, Lease, Log, Reply, Row, Stored, Write,
+};
+pub use self::history::JobRun;
+pub(crate) use self::history::Runs;
 pub(crate) use self::memory::Memory;
 
 pub(crate) type Fault = Box<dyn Error + Send + Sync>;

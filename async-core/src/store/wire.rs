@@ -1,20 +1,23 @@
 //! How the servers spell a row: as texts in a fixed order, with times in microseconds since the
-//! Unix epoch. An attempt's tick is in nanoseconds, so that a repeat gets the very same.
+//! Unix epoch. An attempt's tick is in nanoseconds, so that a repeat gets the very same, as are
+//! the times of runs.
 //!
-//! Format 2 only adds fields. A replica of format 1 goes on using the row and leaves them as they
-//! are, so `described_run` says which run they were written with.
+//! Each format only adds fields. A replica of an older one goes on using the row and leaves them as
+//! they are, so `described_run` and `claim` say which run they were written with.
 
 use std::str::FromStr;
 
-use super::format::{Answer, Ask, Attempt, InForce, Lease, Reply, Row, Stored, Write};
+use super::format::{Answer, Ask, Attempt, InForce, Lease, Log, Reply, Row, Stored, Write};
+use super::history::JobRun;
 use crate::store::Fault;
-use crate::time::Nanos;
+use crate::task::Outcome;
+use crate::time::{Nanos, duration, from_date, nanos, to_date};
 
-pub(super) const FORMAT: i32 = 2;
+pub(super) const FORMAT: i32 = 3;
 /// A new row's `format`. A higher one would make replicas of format 1 give up the whole namespace,
 /// and cancel their runs, in the middle of a rolling upgrade.
 pub(super) const OLDEST_READER: i32 = 1;
-pub(super) const WRITE_VALUES: usize = 18;
+pub(super) const WRITE_VALUES: usize = 23;
 const MISSING: &str = "a job's entry in the store lacks a field";
 
 type Text = Option<String>;
@@ -54,7 +57,64 @@ pub(super) fn encode(ask: &Ask) -> [Text; WRITE_VALUES] {
         row.attempt.and_then(|it| text(it.tick)),
         row.attempt.and_then(|it| text(it.missed)),
         text(row.run),
+        row.log.paused.and_then(micros),
+        row.log.resumed.and_then(micros),
+        row.log.succeeded.and_then(micros),
+        row.claim.as_ref().and_then(|claim| json([claim])),
+        write
+            .has_new_runs
+            .then(|| json(row.log.runs.iter()))
+            .flatten(),
     ]
+}
+
+/// A run in JSON: its claim, tick, start, lateness, duration, attempt, outcome, error and replica.
+type Spelt<T> = (
+    i64,
+    Nanos,
+    Span,
+    Span,
+    Span,
+    u32,
+    Option<T>,
+    Option<T>,
+    Option<T>,
+);
+type Span = Option<Nanos>;
+
+fn json<'a>(runs: impl IntoIterator<Item = &'a JobRun>) -> Text {
+    let spell = |run: &'a JobRun| -> Spelt<&'a str> {
+        (
+            run.claim,
+            from_date(run.tick),
+            run.started_at.map(from_date),
+            run.lateness.map(nanos),
+            run.duration.map(nanos),
+            run.attempt,
+            run.outcome.map(Outcome::as_str),
+            run.error.as_deref(),
+            run.replica.as_deref(),
+        )
+    };
+    serde_json::to_string(&Vec::from_iter(runs.into_iter().map(spell))).ok()
+}
+
+/// Runs that cannot be read are left out, since they are no reason to hold a job up.
+fn runs(json: Text) -> impl Iterator<Item = JobRun> {
+    let spelt: Option<Vec<Spelt<String>>> = json.and_then(|it| serde_json::from_str(&it).ok());
+    spelt.into_iter().flatten().map(
+        |(claim, tick, start, lateness, span, attempt, outcome, error, replica)| JobRun {
+            tick: to_date(tick),
+            started_at: start.map(to_date),
+            lateness: lateness.map(duration),
+            duration: span.map(duration),
+            attempt,
+            outcome: (Outcome::ALL.into_iter()).find(|it| Some(it.as_str()) == outcome.as_deref()),
+            error,
+            replica,
+            claim,
+        },
+    )
 }
 
 /// For each job: whether it was written, what the store stamps, and unless it was written, the row.
@@ -122,6 +182,14 @@ fn row(mut fields: Fields) -> Result<Row, Fault> {
         // Until its first run, a row of format 1 has the job's first start as its tick.
         row.in_force.since = row.tick;
     }
+    let (paused, resumed, succeeded) = (fields.time()?, fields.time()?, fields.time()?);
+    row.claim = runs(fields.next()?).find(|it| it.claim == row.run);
+    row.log = Log {
+        paused,
+        resumed,
+        succeeded,
+        runs: runs(fields.next()?).collect(),
+    };
     Ok(row)
 }
 

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use async_core::{App, Failure, Inject, Scheduler, Tick, Trigger, scheduled};
+use async_core::{App, Failure, Inject, JobRun, Outcome, Scheduler, Tick, Trigger, scheduled};
 
 struct Replica {
     name: String,
@@ -65,6 +65,13 @@ async fn job(replica: Inject<Replica>, tick: Tick) -> anyhow::Result<()> {
 #[scheduled(fixed_rate = "50ms")]
 fn local() {}
 
+fn describe(run: &JobRun) -> String {
+    let (tick, attempt) = (run.tick.timestamp_micros(), run.attempt);
+    let outcome = run.outcome.map_or("running", Outcome::as_str);
+    let [replica, error] = [&run.replica, &run.error].map(|it| it.clone().unwrap_or_default());
+    format!("{tick} {outcome} {attempt} {replica} {error}")
+}
+
 fn obey(scheduler: &Scheduler, command: &str) -> String {
     let job = scheduler.job("job");
     let status = job.status();
@@ -77,6 +84,12 @@ fn obey(scheduler: &Scheduler, command: &str) -> String {
             told.recv().unwrap()
         }
         "pause" => format!("{:?}", job.pause()),
+        "resume" => format!("{:?}", job.resume()),
+        "paused" => status.paused.to_string(),
+        "last_outcome" => format!("{:?}", status.last_outcome),
+        "last_success" => format!("{:?}", status.last_success),
+        "current_run" => status.current_run.iter().map(describe).collect(),
+        "history" => Vec::from_iter(job.history().iter().map(describe)).join(" | "),
         "remove" => format!("{:?}", job.remove()),
         "last_error" => status.last_error.unwrap_or_default(),
         "last_replica" => status.last_replica.unwrap_or_default(),

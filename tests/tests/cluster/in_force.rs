@@ -46,12 +46,10 @@ pub(crate) fn a_new_schedule_makes_up_nothing(kind: Kind) {
 pub(crate) fn a_job_that_was_switched_off_makes_up_nothing(kind: Kind) {
     let server = Server::start(kind);
     let mut fleet = Fleet::new(&server, "", 0);
-    for command in ["pause", "remove"] {
-        let mut replica = join(&mut fleet, 0, OLD);
-        replica.ask(command);
-        stop([replica]);
-        assert!(!makes_up(&mut fleet, OLD, 100), "{command}");
-    }
+    let mut replica = join(&mut fleet, 0, OLD);
+    replica.ask("remove");
+    stop([replica]);
+    assert!(!makes_up(&mut fleet, OLD, 100));
     for job in [DISABLED, NO_SCHEDULER, LOCAL] {
         fleet.job = job;
         stop([fleet.start(0)]);

@@ -17,10 +17,12 @@ mod connecting;
 mod cut_short;
 mod fleet;
 mod forgotten;
+mod history;
 mod in_force;
 mod left_out;
 mod one_replica;
 mod outages;
+mod pauses;
 mod relay;
 mod replicas;
 mod servers;
@@ -83,6 +85,15 @@ macro_rules! on_a_server {
             a_job_that_was_switched_off_makes_up_nothing,
             a_rollback_makes_up_nothing,
             a_replica_without_a_scheduler_costs_the_others_no_tick,
+        }, pauses::{
+            a_pause_holds_for_every_replica_and_over_restarts,
+            a_process_without_a_scheduler_pauses_and_resumes_the_workers,
+            a_pause_during_an_outage_is_stored_after_it,
+            a_pause_is_written_back_to_a_store_that_has_lost_it,
+        }, history::{
+            every_replica_has_the_history_also_after_a_restart,
+            a_killed_run_and_its_repeat_are_in_the_history,
+            the_history_is_bounded_and_has_overlapping_runs,
         }, left_out::{
             a_job_that_is_brought_back_makes_up_nothing,
             a_deploy_in_which_the_job_does_not_run_has_not_left_it_out,
@@ -105,6 +116,8 @@ macro_rules! on_a_server {
             a_tick_missed_during_the_upgrade_is_made_up_once,
             a_schedule_that_changes_with_the_upgrade_makes_up_nothing,
             both_formats_share_a_row,
+            a_row_of_format_2_opens_whole,
+            older_formats_leave_the_pause_and_the_history_alone,
         }, outages::{
             a_restart_of_the_store_repeats_no_tick,
             a_silent_store_cancels_the_run_and_stops_no_other_job,

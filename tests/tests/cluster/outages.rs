@@ -78,11 +78,11 @@ pub(crate) fn a_claim_whose_reply_is_lost_runs_once(kind: Kind) {
     assert_eq!(fleet.who("cut short"), [0; 0]);
 }
 
-fn change(server: &Server, sql: &str, redis: &[&str]) {
+pub(crate) fn change(server: &Server, sql: &str, redis: &[&str]) -> String {
     output(server.client().args(match server.kind {
         Kind::Redis => redis,
         _ => std::slice::from_ref(&sql),
-    }));
+    }))
 }
 
 pub(crate) fn tokens_rise_after_the_store_has_lost_its_data(kind: Kind) {
@@ -103,9 +103,9 @@ pub(crate) fn a_newer_format_is_refused(kind: Kind) {
     let fleet = Fleet::new(&server, OFTEN, 0);
     let _replica = fleet.start(0);
     fleet.await_starts(1);
-    let sql = "UPDATE async_core_jobs SET format = 3, revision = revision + 1";
-    change(&server, sql, &["HSET", KEY, "format", "3"]);
-    let refusal = "storage format 3, and this build knows only format 2";
+    let sql = "UPDATE async_core_jobs SET format = 4, revision = revision + 1";
+    change(&server, sql, &["HSET", KEY, "format", "4"]);
+    let refusal = "storage format 4, and this build knows only format 3";
     fleet.await_line(refusal);
     let before = fleet.starts().len();
     let _newcomer = fleet.start(1);

@@ -1,6 +1,7 @@
-//! From storage format 1. `format_1/` has the SQL and the script of version 0.1.0, unchanged.
+//! From older storage formats. `format_1/` and `format_2/` have their SQL and scripts, unchanged.
 
 use crate::fleet::{Fleet, HELD, LEASE, now, stop};
+use crate::history::outcomes;
 use crate::outages::{KEY, WAITS};
 use crate::servers::{Kind, Server, output};
 
@@ -54,6 +55,32 @@ impl<'a> Released<'a> {
         let (written, [_, revision, _]) = self.write(self.read()[1], tick, HOUR);
         assert!(written && self.write(revision, tick, 0).0);
     }
+}
+
+/// Writes the row as a replica of format 2 does, with a run of `tick` whose first attempt of a daily
+/// job was cut short. Gives whether that was written.
+fn write_format_2(server: &Server, tick: i64) -> bool {
+    let (revision, since) = (Released(server).read()[1], tick - DAY);
+    let values = format!(
+        "{revision}|0|{tick}|0|0|{tick}|0|two:1:0|7|1|0|cron @daily in UTC|{since}||1|{tick}000|0|7"
+    );
+    let mut client = server.client();
+    let reply = if server.kind == Kind::Redis {
+        client.args(["EVAL", include_str!("format_2/exchange.lua"), "1", KEY]);
+        output(client.args(["2", "1", "", "0"]).args(values.split('|')))
+    } else {
+        let array = |value| match value {
+            "" => "'{NULL}'".to_owned(),
+            value => format!("'{{{value}}}'"),
+        };
+        let arrays = Vec::from_iter(values.split('|').map(array)).join(", ");
+        let (exchange, types) = (include_str!("format_2/exchange.sql"), ", text[]".repeat(19));
+        let sql = format!(
+            "PREPARE x (text, int4, int4{types}) AS {exchange}; EXECUTE x ('shop', 2, 1, '{{job}}', {arrays})"
+        );
+        output(client.args([&sql, "-q"]))
+    };
+    matches!(reply.split(['|', '\n']).nth(1), Some("1" | "t"))
 }
 
 fn midnight() -> i64 {
@@ -129,4 +156,42 @@ pub(crate) fn a_role_that_may_not_change_tables_is_given_the_sql(kind: Kind) {
     let (_, sql) = error.split_once("run: ").expect(&error);
     output(server.client().arg(sql));
     fleet.await_starts(1);
+}
+
+pub(crate) fn a_row_of_format_2_opens_whole(kind: Kind) {
+    let server = Server::start(kind);
+    if kind != Kind::Redis {
+        output(server.client().arg(include_str!("format_2/table.sql")));
+    }
+    let (today, tick) = (midnight(), midnight() - 2 * DAY);
+    assert!(write_format_2(&server, tick));
+    let job = "cron = '@daily'\nzone = 'UTC'\nretry = { attempts = 2, backoff = '10ms' }";
+    let fleet = Fleet::new(&server, job, 0);
+    let mut replica = fleet.start(0);
+
+    // Its attempt is repeated, and then the ticks of its schedule are made up.
+    let starts = fleet.await_starts(2);
+    assert_eq!(starts[0].tick, tick);
+    assert_eq!(starts[1].tick - starts[1].missed * DAY, today - DAY);
+    fleet.await_that("the history", || {
+        outcomes(&mut replica) == ["succeeded 1", "succeeded 2", "cancelled 1"]
+    });
+}
+
+pub(crate) fn older_formats_leave_the_pause_and_the_history_alone(kind: Kind) {
+    let server = Server::start(kind);
+    let released = Released::connect(&server);
+    let fleet = Fleet::new(&server, "cron = '@yearly'", 0);
+    let mut replica = fleet.start(0);
+    replica.ask("run_now");
+    replica.ask("pause");
+    let history = replica.ask("history");
+    stop([replica]);
+
+    assert!(write_format_2(&server, midnight()));
+    released.run(now());
+    let mut replica = fleet.start(1);
+    fleet.await_that("the store", || replica.ask("last_replica") == "old:1:0");
+    assert_eq!(replica.ask("paused"), "true");
+    assert_eq!(replica.ask("history"), history);
 }

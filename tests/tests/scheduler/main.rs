@@ -8,6 +8,7 @@ mod configuration;
 mod control;
 mod futures;
 mod handles;
+mod history;
 mod local_time;
 mod one_shots;
 mod options;

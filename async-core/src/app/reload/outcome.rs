@@ -76,10 +76,9 @@ impl Reloaded {
     }
 
     pub(super) fn note_job(&mut self, job: &JobStatus) {
-        let state = match job.zone {
-            _ if !job.enabled => "disabled".to_owned(),
-            Some(zone) => format!("{} in {zone}", job.schedule),
-            None => job.schedule.clone(),
+        let state = match job.enabled {
+            true => job.schedules_in_words(),
+            false => "disabled".to_owned(),
         };
         self.changes.push(format!("job `{}`: {state}", job.name));
     }

@@ -19,7 +19,7 @@ const BATCH: usize = 500;
 const DRIFT: Nanos = SECOND / 200;
 
 pub(super) struct Batcher {
-    replica: Replica,
+    pub(super) replica: Replica,
     pub(super) program: Program,
     pub(super) entries: BTreeMap<Arc<str>, Entry>,
     /// The store, unless the driver has a server.
@@ -27,6 +27,8 @@ pub(super) struct Batcher {
     /// The store's time minus the monotonic clock's. Until the store answers, the local time's.
     pub(super) offset: Nanos,
     has_answered: bool,
+    /// Why the last exchange that failed did.
+    last_fault: String,
     pub(super) is_stopped: bool,
 }
 
@@ -39,6 +41,7 @@ impl Batcher {
             memory: Memory::default(),
             offset: now.wall - now.mono,
             has_answered: false,
+            last_fault: String::new(),
             is_stopped: false,
         }
     }
@@ -139,6 +142,7 @@ impl Batcher {
     }
 
     pub(super) fn fail(&mut self, asks: &[Ask], reason: &str) -> Vec<Effect> {
+        reason.clone_into(&mut self.last_fault);
         self.program.failures += u32::from(Arc::ptr_eq(&asks[0].job, &self.program.key));
         let fail = |ask: &Ask| self.entries.get_mut(&ask.job)?.fail(reason);
         asks.iter().filter_map(fail).collect()
@@ -146,6 +150,10 @@ impl Batcher {
 
     pub(super) fn is_cut_off(&self) -> bool {
         self.program.failures > 1 || self.entries.values().any(Entry::is_cut_off)
+    }
+
+    pub(super) fn outage(&self) -> Option<String> {
+        self.is_cut_off().then(|| self.last_fault.clone())
     }
 
     /// Gives up the leases that were not renewed in time, and says when the next would be.

@@ -4,8 +4,9 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use super::ticks::{NEVER, Turn};
-use crate::store::{Attempt, Lease, Row, Stored};
-use crate::time::Nanos;
+use crate::log::one_line;
+use crate::store::{Attempt, JobRun, Lease, Row, Stored};
+use crate::time::{Nanos, duration, to_date};
 
 /// What is the same for all of a replica's jobs.
 pub(super) struct Replica {
@@ -37,6 +38,20 @@ impl Claim {
 
     pub(super) fn stands_in(&self, row: &Row) -> bool {
         row.run == self.run && row.held == self.is_leased
+    }
+
+    /// Its run, if that starts `now`.
+    pub(super) fn run_at(&self, replica: &Replica, now: Nanos) -> JobRun {
+        // That of a `run_now` is due as soon as it is asked for.
+        let due = self.due.max(self.attempt.tick);
+        JobRun {
+            started_at: Some(to_date(now)),
+            lateness: Some(duration(now - due)),
+            attempt: self.attempt.number,
+            replica: Some(replica.name.clone()),
+            claim: self.run,
+            ..JobRun::of(to_date(self.attempt.tick))
+        }
     }
 
     pub(super) fn lease(&self, replica: &Replica) -> Lease {
@@ -111,6 +126,27 @@ impl Hold {
             false => State::Ended,
         };
     }
+}
+
+/// The run that has the row's lease. Of one that an older version claimed, little is known.
+pub(super) fn held_run(row: &Row) -> JobRun {
+    let mut run = row.claim.clone().unwrap_or_else(|| JobRun {
+        replica: row.replica.clone(),
+        claim: row.run,
+        ..JobRun::of(to_date(row.tick))
+    });
+    run.attempt = row.attempt.map_or(run.attempt, |it| it.number);
+    run
+}
+
+/// The report of a run whose lease ran out, with the attempt to come.
+pub(super) fn cut_short(replica: &str, next: Option<u32>) -> String {
+    let fate = match next {
+        Some(number) => format!("that tick is repeated as attempt {number}"),
+        None => "that tick is not repeated".into(),
+    };
+    let replica = one_line(&replica);
+    format!("its run on replica {replica} was cut short: the lease ran out, and {fate}")
 }
 
 /// From the system's randomness. `fastrand` is seeded by the clock, which replicas may share.

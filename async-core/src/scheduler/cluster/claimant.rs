@@ -9,11 +9,12 @@ use std::sync::Arc;
 
 use async_calendar::Overlap;
 
-use super::claim::{Claim, Hold, Replica, State, draw};
+use super::claim::{Claim, Hold, Replica, State, cut_short, draw, held_run};
 use super::ticks::{NEVER, Ticks};
 use super::timing::{Timing, whole_micros};
 use crate::scheduler::rules::Calendar;
 use crate::store::{Answer, Attempt, InForce, Lease, Stored, Write};
+use crate::task::{Ending, TaskError, TaskErrorKind};
 use crate::time::{Nanos, Now, SECOND};
 
 /// How often a row is read while a tick waits for another replica's lease.
@@ -31,6 +32,10 @@ pub(super) struct Wants {
     pub(super) watches: bool,
     /// To have the row say what is in force here.
     pub(super) describes: bool,
+    /// To write the row, even with nothing else to say.
+    pub(super) has_news: bool,
+    /// To read the row this often, if at all.
+    pub(super) refresh: Option<Nanos>,
 }
 
 #[derive(Debug)]
@@ -52,8 +57,8 @@ pub(super) enum Event {
     Forgotten(u64),
     /// The lease of this replica's run has gone.
     Lost,
-    /// This replica was the first to see that another's lease ran out. With the attempt to come.
-    CutShort(String, Option<u32>),
+    /// This replica was the first to see that another's lease ran out. With the report.
+    CutShort(String),
     /// The job is a one-shot, and some replica has had its run.
     Spent,
     /// A `run_now` found the lease taken, under `overlap = "skip"`.
@@ -90,6 +95,16 @@ impl Claimant {
 
     pub(super) fn look_again(&mut self) {
         self.is_stale = true;
+    }
+
+    /// Whether the row must be read again before it says anything of now.
+    #[cfg(feature = "dashboard")]
+    pub(super) fn is_stale(&self) -> bool {
+        self.is_stale || self.seen.is_none()
+    }
+
+    pub(super) fn has_looked_since(&self, mono: Nanos) -> bool {
+        self.seen.is_some_and(|seen| seen.mono >= mono)
     }
 
     /// Whether the row, if there is one, shows that the job was there at this replica's start.
@@ -152,7 +167,9 @@ impl Claimant {
         now: Now,
         calendar: &mut Calendar,
     ) -> Step {
-        if !wants.watches && !wants.describes && self.is_idle() && self.doubt.is_none() {
+        let wants_row =
+            wants.watches || wants.describes || wants.has_news || wants.refresh.is_some();
+        if !wants_row && self.is_idle() && self.doubt.is_none() {
             return Step::Wait(NEVER);
         }
         let Some(seen) = self.seen.filter(|_| !self.is_stale) else {
@@ -167,13 +184,13 @@ impl Claimant {
         let step = match self.settle(replica, stored, now) {
             Some(step) => step,
             None if wants.watches => self.pursue(replica, &mut ticks, wants, seen, now),
-            None => Step::Wait(NEVER),
+            None => look_by(NEVER, wants, seen, now),
         };
         let in_force = wants.describes.then(|| ticks.in_force());
         let is_news = |it: &InForce| *it != stored.row.in_force || !self.is_stamped();
         let mut write = match step {
             Step::Ask(Some(write)) => write,
-            Step::Wait(_) if in_force.iter().any(is_news) => stored.rewrite(),
+            Step::Wait(_) if wants.has_news || in_force.iter().any(is_news) => stored.rewrite(),
             step => return step,
         };
         write.row.in_force = in_force.unwrap_or(write.row.in_force);
@@ -208,7 +225,7 @@ impl Claimant {
             State::Unwanted if hold.claim.stands_in(row) => {
                 let before = &hold.claim.before;
                 (write.row, write.lease) = (before.row.clone(), Lease::Until(before.lease_until));
-                write.row.held = false;
+                (write.row.held, write.row.log) = (false, row.log.clone());
             }
             State::Ended | State::Unwanted => {
                 self.hold = None;
@@ -248,10 +265,7 @@ impl Claimant {
             };
             poll.min(local(stored.lease_until.max(self.grace)))
         };
-        match look_at.min(seen.mono + replica.refresh) {
-            time if time <= now.mono => Step::Ask(None),
-            time => Step::Wait(time),
-        }
+        look_by(look_at, wants, seen, now)
     }
 
     /// Claims a run, passes over ticks that get none, or just clears a lease that has run out.
@@ -302,7 +316,15 @@ impl Claimant {
         if stored.row.held {
             write.not_before = write.not_before.max(stored.lease_until);
             let holder = stored.row.replica.clone().unwrap_or_default();
-            (self.outcome).push(Event::CutShort(holder, repeat.map(|it| it.0.number)));
+            let cause = cut_short(&holder, repeat.map(|it| it.0.number));
+            let ending = Ending::NoValue(TaskError::new(TaskErrorKind::Cancelled, cause.clone()));
+            write
+                .row
+                .log
+                .runs
+                .merge(held_run(&stored.row).ended(&ending));
+            write.has_new_runs = true;
+            self.outcome.push(Event::CutShort(cause));
         }
         let Some(attempt) = attempt else {
             return (!self.outcome.is_empty()).then_some(write).ok_or(due);
@@ -319,6 +341,7 @@ impl Claimant {
         (write.row.replica, write.row.run) = (Some(replica.name.clone()), claim.run);
         write.row.held = claim.is_leased;
         write.row.attempt = claim.is_repeatable.then_some(attempt);
+        write.row.claim = Some(claim.run_at(replica, now));
         (write.lease, self.claim) = (claim.lease(replica), Some(claim));
         Ok(write)
     }
@@ -396,5 +419,16 @@ impl Claimant {
         }
         (self.stored, self.seen) = (found.map(Arc::new), Some(now));
         (self.is_stale, self.has_failed) = (false, false);
+    }
+}
+
+/// Waits until `time`, or until the row is due to be read anyway.
+fn look_by(time: Nanos, wants: Wants, seen: Now, now: Now) -> Step {
+    match wants
+        .refresh
+        .map_or(time, |span| time.min(seen.mono + span))
+    {
+        time if time <= now.mono => Step::Ask(None),
+        time => Step::Wait(time),
     }
 }

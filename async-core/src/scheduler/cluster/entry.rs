@@ -6,16 +6,20 @@ use std::sync::Arc;
 
 use async_calendar::Overlap;
 
-use super::claim::Replica;
+use super::claim::{Replica, held_run};
 use super::claimant::{Claimant, Event, Step, Wants};
-use super::ticks::Ticks;
+use super::news::News;
+use super::ticks::{NEVER, Ticks};
 use super::timing::Timing;
 use crate::executor::CallRef;
-use crate::scheduler::job::{Launch, Record};
+use crate::scheduler::job::{ClusterView, Launch, Record};
 use crate::scheduler::rules::Calendar;
 use crate::scheduler::spec::{Change, Setup};
-use crate::store::Answer;
-use crate::time::{Nanos, Now, from_date};
+use crate::store::{Answer, JobRun};
+use crate::time::{Nanos, Now, SECOND, from_date};
+
+/// How often a paused job's row is read, since only that tells of a resume on another replica.
+const PAUSED_REFRESH: Nanos = SECOND;
 
 /// What is to be done about a job, once the lock is free.
 pub(super) type Effect = (Arc<Record>, Event);
@@ -30,6 +34,11 @@ pub(super) struct Entry {
     follows_row: bool,
     /// The job was switched off, and the row is yet to say so.
     is_untold: bool,
+    /// Whether it is paused: as was last asked for here, or once the row has that, as the row says.
+    is_paused: bool,
+    pub(super) news: News,
+    /// The claim of the latest run that the job's status has been told of.
+    shown: Option<i64>,
     /// A run from before the job's settings changed is still going, perhaps with no lease.
     pub(super) awaits_rest: bool,
     /// Calls of `run_now`.
@@ -56,6 +65,9 @@ impl Entry {
             is_enrolled: false,
             follows_row: false,
             is_untold: false,
+            is_paused: false,
+            news: News::default(),
+            shown: None,
             awaits_rest: false,
             waiting: VecDeque::new(),
             call: None,
@@ -73,6 +85,14 @@ impl Entry {
             .retry
             .clone()
             .filter(|retry| retry.values.attempts > 1);
+        if !self.is_enrolled {
+            // The job may be another of the same name, or have been paused while it ran locally.
+            self.shown = None;
+            self.claimant.look_again();
+            if self.record.is_paused() {
+                self.news.set_paused(true);
+            }
+        }
         (self.is_enrolled, self.follows_row) = (true, setup.is_scheduler_on);
         self.awaits_rest = self.record.holds_delay() && setup.overlap != Overlap::Allow;
         self.set_paused(self.record.is_paused(), now);
@@ -81,11 +101,34 @@ impl Entry {
     pub(super) fn withdraw(&mut self, now: Nanos) -> VecDeque<Launch> {
         (self.is_enrolled, self.follows_row) = (false, false);
         self.timing.set_schedules(&[], false, now);
-        self.set_paused(true, now);
+        self.set_paused(self.is_paused, now);
         mem::take(&mut self.waiting)
     }
 
-    pub(super) fn set_paused(&mut self, is_paused: bool, now: Nanos) {
+    /// Pauses or resumes the job for every replica.
+    pub(super) fn order_pause(&mut self, is_paused: bool, now: Nanos) {
+        if self.is_enrolled {
+            self.news.set_paused(is_paused);
+            self.record.set_paused(is_paused);
+            self.set_paused(is_paused, now);
+        }
+    }
+
+    /// A run has ended here.
+    pub(super) fn add_run(&mut self, run: JobRun, now: Now) {
+        self.shown = Some(run.claim);
+        self.news.add_run(run);
+        self.show(false, now);
+    }
+
+    /// Whether the row has this replica's pause, and has been read since it was last doubted.
+    #[cfg(feature = "dashboard")]
+    pub(super) fn is_synchronised(&self) -> bool {
+        self.news.pause().is_none() && !self.claimant.is_stale()
+    }
+
+    fn set_paused(&mut self, is_paused: bool, now: Nanos) {
+        self.is_paused = is_paused;
         let was_on = self.timing.off_since.is_none();
         self.timing.set_paused(is_paused, now);
         if was_on && self.timing.off_since.is_some() {
@@ -95,12 +138,16 @@ impl Entry {
     }
 
     pub(super) fn is_vacant(&self) -> bool {
-        !self.is_enrolled && !self.is_untold && self.claimant.is_idle()
+        !self.is_enrolled && !self.has_more_to_tell() && self.claimant.is_idle()
+    }
+
+    fn has_more_to_tell(&self) -> bool {
+        self.is_untold || !self.news.is_empty()
     }
 
     /// Whether a shutdown should wait for a write.
     pub(super) fn owes_write(&self) -> bool {
-        self.claimant.owes_release() || (self.is_untold && !self.is_cut_off())
+        self.claimant.owes_release() || (self.has_more_to_tell() && !self.is_cut_off())
     }
 
     /// One failure may be no more than a connection that was closed while idle.
@@ -125,17 +172,68 @@ impl Entry {
     ) -> Step {
         let follows_row = is_open && self.follows_row;
         let manual = (self.waiting.front()).map(|it| from_date(it.tick().scheduled_at()));
+        let refresh = match self.is_paused && follows_row && replica.refresh != NEVER {
+            true => replica.refresh.min(PAUSED_REFRESH),
+            false => replica.refresh,
+        };
         let wants = Wants {
             ticks: follows_row && may_tick && self.timing.off_since.is_none() && !self.awaits_rest,
             manual,
             watches: follows_row || manual.is_some(),
             describes: follows_row || self.is_untold,
+            has_news: !self.news.is_empty(),
+            refresh: self.is_enrolled.then_some(refresh),
         };
-        let step = (self.claimant).step(replica, &self.timing, wants, now, calendar);
-        if matches!(step, Step::Wait(_)) {
-            (self.failures, self.is_reported, self.is_untold) = (0, false, false);
+        let mut step = (self.claimant).step(replica, &self.timing, wants, now, calendar);
+        match &mut step {
+            Step::Ask(Some(write)) => self.news.send_with(write, now.wall),
+            Step::Ask(None) => {}
+            Step::Wait(_) => {
+                self.is_untold = false;
+                if self.recover() {
+                    self.show(true, now);
+                }
+            }
         }
         step
+    }
+
+    /// The store does what it is asked. Gives whether that ends an outage that was reported.
+    fn recover(&mut self) -> bool {
+        self.failures = 0;
+        mem::take(&mut self.is_reported)
+    }
+
+    /// Takes on the row's pause, unless this replica has a later word on it.
+    fn follow_pause(&mut self, now: Nanos) {
+        let log = &self.claimant.stored(&self.timing).row.log;
+        // This replica may have seen nothing of that pause.
+        self.timing.pass_over(log.resumed.unwrap_or_default());
+        if self.news.pause().is_none() && log.paused.is_some() != self.is_paused {
+            self.record.set_paused(log.paused.is_some());
+            self.set_paused(
+                log.paused.is_some(),
+                log.paused.or(log.resumed).unwrap_or(now),
+            );
+        }
+    }
+
+    /// Makes the job's status the cluster's. After an outage, that replaces the report of it.
+    fn show(&mut self, has_recovered: bool, now: Now) {
+        if !self.is_enrolled {
+            return;
+        }
+        let row = &self.claimant.stored(&self.timing).row;
+        let mut log = row.log.clone();
+        self.news.add_to(&mut log, now.wall);
+        let latest = log.runs.latest().map(|run| run.claim);
+        self.record.follow_cluster(ClusterView {
+            is_news: mem::replace(&mut self.shown, latest) != latest || has_recovered,
+            recent: log.runs,
+            elsewhere: self.claimant.is_taken(now).then(|| held_run(row)),
+            last_success: log.succeeded,
+            last_replica: row.replica.clone(),
+        });
     }
 
     pub(super) fn hear(
@@ -146,12 +244,19 @@ impl Entry {
         now: Now,
     ) -> Vec<Event> {
         if answer.written {
-            (self.failures, self.is_reported) = (0, false);
+            self.news.confirm();
         }
-        if let Some(stored) = answer.stored.as_ref().filter(|_| self.is_enrolled) {
-            self.record.saw_replica(stored.row.replica.clone());
-        }
+        let has_recovered = answer.written && self.recover();
+        let shows_pause = answer.stored.iter().any(|it| it.row.log.paused.is_some());
         let mut events = self.claimant.hear(replica, answer, sent, now);
+        if self.is_enrolled {
+            self.follow_pause(now.wall);
+            if self.is_paused && !shows_pause {
+                // The store has lost the pause, or is yet to be told.
+                self.news.set_paused(true);
+            }
+        }
+        self.show(has_recovered, now);
         let is_one_shot = matches!(&self.timing.series[..], [it] if it.schedule.is_one_shot());
         if is_one_shot && !self.ticks(|mut ticks| ticks.has_one_shot()) {
             events.push(Event::Spent);

@@ -2,7 +2,8 @@
 //!
 //! A cluster job is not on the agenda: its ticks follow the store's clock, and come from its row.
 //! `ticks` says what is due under this replica's `timing`, and a `claimant` what to write for it.
-//! Each job has an `entry`. `batch` gathers their writes, and that of the `program`, which the
+//! Each job has an `entry`, with its `news` for the row's log.
+//! `batch` gathers their writes, and that of the `program`, which the
 //! `driver` exchanges with the store. This file then starts, cancels and reports runs.
 //!
 //! The batcher's lock nests inside the table's, and outside a job's.
@@ -12,6 +13,7 @@ mod claim;
 mod claimant;
 mod driver;
 mod entry;
+mod news;
 mod program;
 mod settings;
 #[cfg(test)]
@@ -38,14 +40,16 @@ use super::job::{Context, Launch, Record, RunId};
 use super::spec::{Change, Setup};
 use super::tick::Tick;
 use crate::log;
-use crate::store::Server;
+use crate::store::{JobRun, Server};
 use crate::sync::{Mutex, MutexGuard};
 use crate::task::TaskErrorKind::{Cancelled, NotRunning, Rejected};
 use crate::task::{Ending, Observer, Outcome, TaskError, block_until};
-use crate::time::{Nanos, Now, nanos, to_date};
+use crate::time::{Nanos, Now, SECOND, duration, from_date, nanos, to_date};
 
 /// How long a shutdown waits for the store to take the last leases back.
 const LAST_RELEASE: Duration = Duration::from_secs(3);
+/// A row that was read this lately is not read again for whoever watches.
+const FRESH: Nanos = SECOND / 2;
 const STOPPING: &str = "its replica is stopping or the job has gone, so it takes no lease";
 
 /// Is ready when a run has ended.
@@ -131,7 +135,7 @@ impl Cluster {
     }
 
     pub(super) fn set_paused(&self, record: &Record, is_paused: bool) {
-        self.edit(record, |entry, now| entry.set_paused(is_paused, now.wall));
+        self.edit(record, |entry, now| entry.order_pause(is_paused, now.wall));
     }
 
     /// Holds a `run_now` back until this replica has the lease.
@@ -171,6 +175,49 @@ impl Cluster {
             None => ticks.upcoming(count, now.wall),
             Some(_) => Vec::new(),
         })
+    }
+
+    /// Why the store cannot be used, if it cannot.
+    pub(super) fn outage(&self) -> Option<String> {
+        self.batcher.lock().outage()
+    }
+
+    /// Has a row read, unless it just has been.
+    pub(super) fn probe(&self) {
+        let (mut batcher, now) = self.lock();
+        let entry = batcher.entries.values_mut().find(|it| it.is_enrolled);
+        entry.into_iter().for_each(|it| self.freshen(it, now));
+    }
+
+    /// Resolves once the store has the pauses of these jobs, and has lately been asked about them.
+    #[cfg(feature = "dashboard")]
+    pub(super) async fn synchronise(self: &Arc<Self>, jobs: &[&str]) -> Result<(), String> {
+        let mut exchanged = self.exchanged.subscribe();
+        for &job in jobs {
+            let (mut batcher, now) = self.lock();
+            let entry = batcher.entries.get_mut(job);
+            entry.into_iter().for_each(|it| self.freshen(it, now));
+        }
+        self.attend();
+        loop {
+            {
+                let batcher = self.batcher.lock();
+                let mut entries = jobs.iter().filter_map(|&job| batcher.entries.get(job));
+                if entries.all(|entry| !entry.is_enrolled || entry.is_synchronised()) {
+                    return Ok(());
+                }
+                batcher.outage().map_or(Ok(()), Err)?;
+            }
+            _ = exchanged.changed().await;
+        }
+    }
+
+    fn freshen(&self, entry: &mut Entry, now: Now) {
+        if !entry.claimant.has_looked_since(now.mono - FRESH) {
+            entry.claimant.look_again();
+            entry.wake = 0;
+            self.changed.notify_one();
+        }
     }
 
     /// Nothing is claimed or started once this returns. Leases are still renewed.
@@ -283,15 +330,7 @@ impl Cluster {
                 let error = TaskError::new(Cancelled, cause).expected();
                 self.context.executors.offload(move || call.cancel(error));
             }
-            Event::CutShort(replica, next) => {
-                let run = format!("its run on replica {}", log::one_line(&replica));
-                let fate = match next {
-                    Some(number) => format!("that tick is repeated as attempt {number}"),
-                    None => "that tick is not repeated".into(),
-                };
-                let cause = format!("{run} was cut short: the lease ran out, and {fate}");
-                record.fail(Cancelled, cause);
-            }
+            Event::CutShort(cause) => record.fail(Cancelled, cause),
             Event::Spent => record.finish(),
             Event::Taken => {
                 let waiting = self.edit(&record, |entry, _| mem::take(&mut entry.waiting))?;
@@ -312,6 +351,7 @@ impl Cluster {
         let _launching = (!self.is_virtual).then(|| self.launching.lock());
         let (is_open, run, attempt) = (!self.batcher.lock().is_stopped, claim.run, claim.attempt);
         let (turn, is_manual) = (claim.turn.clone(), claim.is_manual());
+        let (granted, progress) = (claim.clone(), Mutex::default());
         let launch = self.edit(record, |entry, now| {
             let tick = Tick::new(to_date(attempt.tick)).with_missed(attempt.missed);
             let is_off = entry.timing.off_since.is_some() && turn.is_some();
@@ -328,7 +368,8 @@ impl Cluster {
         let observer = Arc::new(Claimed {
             cluster: Arc::clone(self),
             job: Arc::clone(&record.name),
-            run,
+            claim: granted,
+            progress,
         });
         let mut call = launch.submit_claimed(attempt.number, token, observer);
         // What is left in `call` drops outside the lock.
@@ -341,46 +382,77 @@ impl Cluster {
     }
 }
 
-/// Tells a lease how its run goes.
+/// Tells a lease how its run goes, and the job's log how it went.
 struct Claimed {
     cluster: Arc<Cluster>,
     job: Arc<str>,
-    run: i64,
+    claim: Box<Claim>,
+    /// The run, once it has started.
+    progress: Mutex<Option<JobRun>>,
 }
 
 impl Claimed {
     /// `change` is also told whether the replica is stopping.
-    fn tell(&self, change: impl FnOnce(&mut Hold, bool)) {
+    fn tell(&self, has_ended: bool, change: impl FnOnce(&mut Hold, bool)) {
         let mut batcher = self.cluster.batcher.lock();
         let is_stopping = batcher.is_stopped;
         let Some(entry) = batcher.entries.get_mut(&self.job) else {
             return;
         };
-        let Some(hold) = entry.claimant.hold(self.run) else {
-            return;
-        };
-        let before = hold.attempt;
-        change(hold, is_stopping);
-        if hold.is_over() || hold.attempt != before {
-            let call = entry.call.take_if(|_| hold.is_over());
+        let (mut must_write, mut call) = (has_ended, None);
+        if let Some(hold) = entry.claimant.hold(self.claim.run) {
+            let before = hold.attempt;
+            change(hold, is_stopping);
+            must_write |= hold.attempt != before;
+            call = entry.call.take_if(|_| hold.is_over());
+        }
+        if must_write {
             entry.wake = 0;
             drop((batcher, call));
             self.cluster.attend();
+        }
+    }
+
+    fn log(&self, ending: &Ending) {
+        let started = self.progress.lock().take();
+        let (mut batcher, now) = self.cluster.lock();
+        let run = match started {
+            Some(run) => JobRun {
+                duration: run.started_at.map(|at| duration(now.wall - from_date(at))),
+                ..run
+            },
+            // Its tick is given back, or counts as a skip.
+            None if matches!(ending.outcome(), Outcome::Cancelled | Outcome::Rejected) => return,
+            None => JobRun {
+                started_at: None,
+                lateness: None,
+                ..self.claim.run_at(&batcher.replica, now.wall)
+            },
+        };
+        if let Some(entry) = batcher.entries.get_mut(&self.job) {
+            entry.add_run(run.ended(ending), now);
         }
     }
 }
 
 impl Observer for Claimed {
     fn started(&self, attempt: u32) {
-        self.tell(|hold, _| hold.start(attempt));
+        let (batcher, now) = self.cluster.lock();
+        let begin = || self.claim.run_at(&batcher.replica, now.wall);
+        self.progress.lock().get_or_insert_with(begin).attempt = attempt;
+        drop(batcher);
+        self.tell(false, |hold, _| hold.start(attempt));
     }
 
     fn resolved(&self, ending: &Ending) {
+        self.log(ending);
         let is_cancelled = matches!(ending.outcome(), Outcome::Cancelled | Outcome::NotRunning);
-        self.tell(|hold, is_stopping| hold.resolve(is_cancelled, is_stopping));
+        self.tell(false, |hold, is_stopping| {
+            hold.resolve(is_cancelled, is_stopping)
+        });
     }
 
     fn ended(&self) {
-        self.tell(|hold, _| hold.end());
+        self.tell(true, |hold, _| hold.end());
     }
 }

@@ -68,6 +68,8 @@ impl Node {
             manual: None,
             watches: true,
             describes: true,
+            has_news: false,
+            refresh: Some(SECOND),
         };
         let (job, calendar) = (Arc::from("job"), &mut Calendar::default());
         match (self.claimant).step(&replica(), &self.timing, wants, now, calendar) {

@@ -83,8 +83,13 @@ impl Timing {
         if is_paused || self.series.is_empty() {
             self.off_since.get_or_insert(now);
         } else if self.off_since.take().is_some() {
-            (self.series.iter_mut()).for_each(|it| it.floor = it.floor.max(now));
+            self.pass_over(now);
         }
+    }
+
+    /// No tick up to `end` runs, or is made up.
+    pub(super) fn pass_over(&mut self, end: Nanos) {
+        (self.series.iter_mut()).for_each(|it| it.floor = it.floor.max(end));
     }
 
     /// Moves times that were taken before the store's clock was known.

@@ -210,8 +210,12 @@ impl Observer for Progress {
         let usual = state.history.last_duration.unwrap_or(0);
         let limit = (state.setup.fixed_delay()).map(|gap| 2 * usual + nanos(gap) + OVERDUE);
         let mut waited = 0;
+        if let Some(run) = state.run(self.id) {
+            (run.attempt, run.is_backing_off) = (attempt, false);
+        }
         if let Some(run) = state.run(self.id).filter(|run| run.started.is_none()) {
             (run.started, waited) = (Some(now.mono), now.mono - run.launched);
+            run.started_wall = now.wall;
             run.alarm = limit.map(|limit| self.hang_alarm(limit, "its start"));
             state.history.last_lateness = Some(now.mono - run.due);
             state.history.last_start = Some(now.wall);
@@ -234,9 +238,10 @@ impl Observer for Progress {
 
     fn backing_off(&self, pause: Duration) {
         // `advance` sits out a short backoff, and ends a longer one by moving the clock.
-        if nanos(pause) >= SECOND {
-            let mut state = self.record.state.lock();
-            state.run(self.id).map(|run| run.watcher.take());
+        if nanos(pause) >= SECOND
+            && let Some(run) = self.record.state.lock().run(self.id)
+        {
+            (run.watcher, run.is_backing_off) = (None, true);
         }
     }
 
@@ -249,7 +254,8 @@ impl Observer for Progress {
                 Some(run) if run.started.is_some() => {
                     callers = mem::take(&mut run.callers);
                     run.alarm = Some(self.hang_alarm(OVERDUE, "it timed out or was cancelled"));
-                    state.history.note(ending, now.wall);
+                    let summary = run.summary_at(ending, now);
+                    state.note(summary, ending, now);
                 }
                 // A tick that was withdrawn is no run.
                 Some(run) if !run.is_wanted() && run.callers.is_empty() => {}
@@ -274,7 +280,7 @@ impl Observer for Progress {
             state.history.skips += 1;
         } else if ending.is_some() || run.started.is_some() {
             state.history.last_duration = run.started.map(|started| now.mono - started);
-            ending.inspect(|ending| state.history.note(ending, now.wall));
+            ending.inspect(|ending| state.note(run.summary_at(ending, now), ending, now));
         }
         let frees_name = state.removed && !state.has_runs();
         let is_spent = record.carry_on(state, || self.cluster.iter().for_each(|it| it.ended()));

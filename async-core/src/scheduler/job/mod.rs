@@ -5,6 +5,7 @@
 
 mod body;
 mod closure;
+mod history;
 mod launch;
 pub(super) mod shape;
 mod state;
@@ -15,6 +16,7 @@ use std::{fmt, mem};
 
 pub use self::body::Body;
 pub use self::closure::{JobFn, JobOutput};
+pub(super) use self::history::ClusterView;
 pub(super) use self::launch::Launch;
 pub(super) use self::state::RunId;
 use self::state::{Run, State};
@@ -26,6 +28,7 @@ use super::status::JobStatus;
 use super::tick::Tick;
 use crate::executor::{CallRef, Executor, Executors};
 use crate::log::{self, Throttle};
+use crate::store::JobRun;
 use crate::sync::{Mutex, MutexGuard};
 use crate::task::{Ending, Failure, TaskError, TaskErrorKind, TaskHandle};
 use crate::time::{Clock, Nanos, to_date};
@@ -295,8 +298,9 @@ impl Record {
         Self::withdraw_ticks(&mut state)
     }
 
-    pub(super) fn resume(&self) {
-        self.state.lock().paused = false;
+    /// As `pause`, or its end, with nothing to withdraw.
+    pub(super) fn set_paused(&self, is_paused: bool) {
+        self.state.lock().paused = is_paused;
     }
 
     /// Takes back the ticks whose runs have not started. One that the cluster has claimed, or a
@@ -416,8 +420,13 @@ impl Record {
         self.warn_overdue(format_args!("{why} {ticks} tick(s)"));
     }
 
-    pub(super) fn saw_replica(&self, replica: Option<String>) {
-        self.state.lock().history.last_replica = replica;
+    pub(super) fn follow_cluster(&self, view: ClusterView) {
+        self.state.lock().history.follow(view);
+    }
+
+    pub(super) fn history(&self) -> Vec<JobRun> {
+        let runs = self.state.lock().history.recent.clone();
+        runs.iter().cloned().collect()
     }
 
     /// Reports, and counts in the status, a fault that is no run's outcome here.
@@ -432,10 +441,11 @@ impl Record {
     }
 
     fn note_fault(&self, kind: TaskErrorKind, cause: String, failures: u64) -> Failure {
+        let now = self.context.clock().now();
         let mut state = self.state.lock();
         let history = &mut state.history;
         history.failures += failures;
-        (history.last_outcome, history.last_error) = (Some(kind.into()), Some(cause.clone()));
+        history.set_outcome(kind.into(), Some(cause.clone()), now.wall);
         Failure::new(&self.name, state.executor.name(), kind.into(), cause)
     }
 

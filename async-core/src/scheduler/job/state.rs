@@ -5,14 +5,16 @@ use std::collections::VecDeque;
 use tokio::sync::oneshot;
 
 use super::body::Body;
+use super::history::History;
 use crate::executor::{CallRef, Executor};
 use crate::scheduler::error::JobError;
 use crate::scheduler::rules::Schedule;
 use crate::scheduler::spec::Setup;
-use crate::scheduler::status::JobStatus;
+use crate::scheduler::status::{JobStatus, ScheduleStatus};
 use crate::scheduler::tick::Tick;
-use crate::task::{Ending, Outcome, Promise};
-use crate::time::{Alarm, Nanos, duration, to_date};
+use crate::store::JobRun;
+use crate::task::{Ending, Promise};
+use crate::time::{Alarm, Nanos, Now, duration, to_date};
 
 /// Tells apart the runs of one job.
 pub(in crate::scheduler) type RunId = u64;
@@ -28,6 +30,11 @@ pub(super) struct Run {
     pub(super) due: Nanos,
     pub(super) launched: Nanos,
     pub(super) started: Option<Nanos>,
+    /// The same on the wall clock, once it has.
+    pub(super) started_wall: Nanos,
+    pub(super) attempt: u32,
+    /// Whether it waits for its next attempt.
+    pub(super) is_backing_off: bool,
     /// Whether a tick wants this run, as well as or instead of `run_now`.
     pub(super) scheduled: bool,
     /// Whether that tick is a one-shot's, which has no other.
@@ -47,38 +54,33 @@ impl Run {
         self.scheduled || self.waiting > 0
     }
 
+    fn is_waiting(&self) -> bool {
+        self.started.is_none() || self.is_backing_off
+    }
+
+    /// The run so far.
+    fn summary(&self) -> JobRun {
+        JobRun {
+            started_at: self.started.map(|_| to_date(self.started_wall)),
+            lateness: self.started.map(|started| duration(started - self.due)),
+            attempt: self.attempt,
+            ..JobRun::of(self.tick.scheduled_at())
+        }
+    }
+
+    /// The run, which has its outcome `now`.
+    pub(super) fn summary_at(&self, ending: &Ending, now: Now) -> JobRun {
+        JobRun {
+            duration: self.started.map(|started| duration(now.mono - started)),
+            ..self.summary().ended(ending)
+        }
+    }
+
     /// Makes a queued run stand for a later tick too.
     pub(super) fn absorb(&mut self, tick: Tick) {
         let earlier = u64::from(self.scheduled) * (self.tick.missed() + 1);
         self.tick = tick.with_missed(tick.missed() + earlier);
         self.scheduled = true;
-    }
-}
-
-#[derive(Default)]
-pub(super) struct History {
-    pub(super) last_start: Option<Nanos>,
-    pub(super) last_lateness: Option<Nanos>,
-    pub(super) last_duration: Option<Nanos>,
-    pub(super) last_outcome: Option<Outcome>,
-    pub(super) last_error: Option<String>,
-    pub(super) last_success: Option<Nanos>,
-    pub(super) progress: Option<(u64, u64)>,
-    pub(super) last_replica: Option<String>,
-    pub(super) runs: u64,
-    pub(super) failures: u64,
-    pub(super) skips: u64,
-    pub(super) misses: u64,
-}
-
-impl History {
-    pub(super) fn note(&mut self, ending: &Ending, wall: Nanos) {
-        let outcome = ending.outcome();
-        self.failures += u64::from(!matches!(outcome, Outcome::Succeeded | Outcome::Cancelled));
-        (self.last_outcome, self.last_error) = (Some(outcome), ending.cause());
-        if outcome == Outcome::Succeeded {
-            self.last_success = Some(wall);
-        }
     }
 }
 
@@ -136,6 +138,9 @@ impl State {
             due,
             launched: due,
             started: None,
+            started_wall: 0,
+            attempt: 1,
+            is_backing_off: false,
             scheduled,
             is_one_shot: false,
             callers: Vec::new(),
@@ -175,6 +180,14 @@ impl State {
         was_one_shot
     }
 
+    /// A run has its outcome. The cluster keeps its own list of runs.
+    pub(super) fn note(&mut self, run: JobRun, ending: &Ending, now: Now) {
+        self.history.note(ending, now.wall);
+        if !self.setup.cluster {
+            self.history.recent.push(run);
+        }
+    }
+
     fn place(&self, id: RunId) -> Option<usize> {
         self.runs.binary_search_by_key(&id, |run| run.id).ok()
     }
@@ -183,6 +196,12 @@ impl State {
         let (schedules, history) = (&self.setup.schedules, &self.history);
         let texts = Vec::from_iter(schedules.iter().map(Schedule::to_string));
         let has_cron = schedules.iter().any(Schedule::follows_wall_clock);
+        let with_zone = |(schedule, text): (&Schedule, &String)| ScheduleStatus {
+            text: text.clone(),
+            zone: schedule.follows_wall_clock().then_some(schedule.zone),
+        };
+        let own = self.runs.iter().find(|run| run.started.is_some());
+        let elsewhere = history.elsewhere.as_deref();
         JobStatus {
             name: name.to_owned(),
             schedule: if texts.is_empty() {
@@ -190,6 +209,8 @@ impl State {
             } else {
                 texts.join("; ")
             },
+            schedules: schedules.iter().zip(&texts).map(with_zone).collect(),
+            cluster: self.setup.cluster,
             zone: has_cron.then_some(self.setup.zone),
             executor: self.executor.name().to_owned(),
             overlap: self.setup.overlap,
@@ -197,13 +218,18 @@ impl State {
             enabled: !schedules.is_empty() && !self.removed,
             paused: self.paused,
             running: self.running(),
+            waiting: self.runs.iter().filter(|run| run.is_waiting()).count(),
             queued: self.queued.is_some(),
-            last_start: history.last_start.map(to_date),
+            current_run: own.map(Run::summary).or_else(|| elsewhere.cloned()),
+            last_run: history.recent.latest().cloned(),
+            last_start: (history.last_start.map(to_date))
+                .max(elsewhere.and_then(|run| run.started_at)),
             last_lateness: history.last_lateness.map(duration),
             last_duration: history.last_duration.map(duration),
             last_outcome: history.last_outcome,
             last_error: history.last_error.clone(),
             last_success: history.last_success.map(to_date),
+            last_failure: history.last_failure.map(to_date),
             progress: history.progress,
             last_replica: history.last_replica.clone(),
             runs: history.runs,

@@ -1,6 +1,6 @@
--- KEYS has a hash for each job. ARGV has the four values below, then 18 for each job, in the order
--- of `wire.rs`. A read has no revision. Lua's numbers are exact up to 2^53, which in microseconds
--- is the year 2255.
+-- KEYS has a hash for each job. ARGV has the four values below, then 23 for each job, in the order
+-- of `wire.rs`. A read has no revision, and a write with no history leaves that as it is. Lua's
+-- numbers are exact up to 2^53, which in microseconds is the year 2255.
 local newest_format, new_format, instance, trusted_since = unpack(ARGV, 1, 4)
 local time = redis.call('TIME')
 local now = time[1] * 1000000 + time[2]
@@ -9,8 +9,8 @@ local function whole(number) return string.format('%.0f', number) end
 local answers = {}
 for place, key in ipairs(KEYS) do
     local revision, not_before, lease, from_now, forgotten, tick, delay_from, replica, run, held,
-        wanted, schedules, since, off_since, attempt, attempt_tick, attempt_missed, described_run =
-        unpack(ARGV, place * 18 - 13, place * 18 + 4)
+        wanted, schedules, since, off_since, attempt, attempt_tick, attempt_missed, described_run,
+        paused, resumed, succeeded, claim, history = unpack(ARGV, place * 23 - 18, place * 23 + 4)
     local format, last_revision, last_forgotten, last_instance =
         unpack(redis.call('HMGET', key, 'format', 'revision', 'forgotten', 'instance'))
     local is_known = tonumber(format or 0) <= tonumber(newest_format)
@@ -29,13 +29,15 @@ for place, key in ipairs(KEYS) do
             'forgotten', forgotten, 'tick', tick, 'delay_from', delay_from, 'replica', replica,
             'run', run, 'held', held, 'wanted', wanted, 'schedules', schedules, 'since', since,
             'until', off_since, 'attempt', attempt, 'attempt_tick', attempt_tick,
-            'attempt_missed', attempt_missed, 'described_run', described_run, 'instance', instance)
+            'attempt_missed', attempt_missed, 'described_run', described_run, 'instance', instance,
+            'paused', paused, 'resumed', resumed, 'succeeded', succeeded, 'claim', claim)
+        if history ~= '' then redis.call('HSET', key, 'history', history) end
         answers[place] = { 1, stamps }
     else
         answers[place] = { 0, redis.call('HMGET', key,
             'format', 'revision', 'lease_until', 'forgotten', 'tick', 'delay_from', 'replica', 'run',
             'held', 'wanted', 'schedules', 'since', 'until', 'attempt', 'attempt_tick',
-            'attempt_missed', 'described_run') }
+            'attempt_missed', 'described_run', 'paused', 'resumed', 'succeeded', 'claim', 'history') }
     end
 end
 return { now, answers }

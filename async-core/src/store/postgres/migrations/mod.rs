@@ -26,6 +26,10 @@ pub(super) const JOBS: &[Step] = &[
         sql: include_str!("0002_schedules_and_attempts.sql"),
         makes: ("async_core_jobs", "described_run"),
     },
+    Step {
+        sql: include_str!("0003_pauses_and_history.sql"),
+        makes: ("async_core_jobs", "history"),
+    },
 ];
 
 /// `IF NOT EXISTS` alone fails when two run it at once, hence the lock, whose key is "asyncore" in
