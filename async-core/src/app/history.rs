@@ -7,7 +7,7 @@ use chrono::{DateTime, Utc};
 
 use crate::executor::Hooks;
 use crate::sync::Mutex;
-use crate::{Failure, FailureKind};
+use crate::{Failure, FailureKind, log};
 
 const KEPT: usize = 50;
 /// The most bytes that are kept of any one text.
@@ -59,8 +59,5 @@ impl History {
 }
 
 pub(crate) fn shorten(text: &str) -> String {
-    match text.len() {
-        ..=LONGEST => text.to_owned(),
-        _ => format!("{}…", &text[..text.floor_char_boundary(LONGEST)]),
-    }
+    log::shorten(text, LONGEST)
 }

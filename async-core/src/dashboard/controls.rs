@@ -1,32 +1,35 @@
-//! The routes that change something. Names come in the body, since a job's may be `..` or `a/b`.
+//! The routes that change a job or an executor. Names come in the body, since a job's may be `..` or `a/b`.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
 
 use axum::Json;
 use axum::extract::State;
-use axum::extract::rejection::JsonRejection;
 use axum::http::StatusCode;
 use serde::Deserialize;
+use serde_json::Value;
 
-use super::{Dashboard, Refusal, Shared};
+use super::{Body, Dashboard, Named, Refusal, Shared, log_control};
 use crate::app::log_executor;
-use crate::log::one_line;
-use crate::{ExecutorConfig, Job, TaskErrorKind};
+use crate::{Executor, ExecutorConfig, Growth, Job, TaskErrorKind};
 
-type Body<T> = Result<Json<T>, JsonRejection>;
+/// How long a pause or a resume waits for the cluster's store.
+const STORED_WITHIN: Duration = Duration::from_secs(3);
+/// Larger sizes are slips of the hand. The page's fields have the same limits.
+const MOST_SLOTS: usize = 1_000_000;
+const MOST_QUEUED: usize = 1_000_000_000;
+
 type Answer = Result<StatusCode, Refusal>;
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Named {
-    name: String,
-}
-
+/// The sizes may be anything, so that a refusal can name the key and its range.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Sizes {
     name: String,
-    core_size: Option<usize>,
-    max_size: Option<usize>,
-    queue_capacity: Option<usize>,
+    core_size: Option<Value>,
+    max_size: Option<Value>,
+    queue_capacity: Option<Value>,
+    growth: Option<String>,
 }
 
 /// Does not wait for the run, but tells of one that was refused at once.
@@ -42,41 +45,99 @@ pub(super) async fn run(State(dashboard): Shared, body: Body<Named>) -> Answer {
 }
 
 pub(super) async fn pause(State(dashboard): Shared, body: Body<Named>) -> Answer {
-    job(&dashboard, body, "pauses")?.pause();
-    Ok(StatusCode::NO_CONTENT)
+    let job = job(&dashboard, body, "pauses")?;
+    job.pause();
+    stored(&dashboard, job).await
 }
 
 pub(super) async fn resume(State(dashboard): Shared, body: Body<Named>) -> Answer {
-    job(&dashboard, body, "resumes")?.resume();
+    let job = job(&dashboard, body, "resumes")?;
+    job.resume();
+    stored(&dashboard, job).await
+}
+
+/// Succeeds once a cluster job's pause, or its end, holds for every replica.
+async fn stored(dashboard: &Dashboard, job: Job) -> Answer {
+    let jobs = [job];
+    let stored = tokio::time::timeout(STORED_WITHIN, dashboard.scheduler.synchronise(&jobs)).await;
+    let Err(why) = stored.unwrap_or_else(|_| Err("it has not answered".into())) else {
+        return Ok(StatusCode::NO_CONTENT);
+    };
+    let reason = format!(
+        "the other replicas will follow only once this one reaches the cluster's store: {why}"
+    );
+    Err(Refusal(StatusCode::SERVICE_UNAVAILABLE, reason))
+}
+
+pub(super) async fn pause_executor(State(dashboard): Shared, body: Body<Named>) -> Answer {
+    let executor = executor(&dashboard, &body?.name)?;
+    executor.pause();
+    if !executor.is_paused() {
+        let reason = "the app is shutting down, and must finish its calls";
+        return Err(Refusal(StatusCode::CONFLICT, reason.into()));
+    }
+    log_control("pauses executor", executor.name());
+    Ok(StatusCode::NO_CONTENT)
+}
+
+pub(super) async fn resume_executor(State(dashboard): Shared, body: Body<Named>) -> Answer {
+    let executor = executor(&dashboard, &body?.name)?;
+    executor.resume();
+    log_control("resumes executor", executor.name());
     Ok(StatusCode::NO_CONTENT)
 }
 
 pub(super) async fn resize(State(dashboard): Shared, body: Body<Sizes>) -> Answer {
     let Json(sizes) = body?;
-    let executor = (dashboard.executors.iter())
-        .find(|executor| executor.name() == sizes.name)
-        .ok_or_else(|| missing("executor", &sizes.name))?;
-    let changes = ExecutorConfig {
-        core_size: sizes.core_size,
-        max_size: sizes.max_size,
-        queue_capacity: sizes.queue_capacity,
+    let executor = executor(&dashboard, &sizes.name)?;
+    let growth = sizes.growth.map(|word| word.parse()).transpose();
+    let mut changes = ExecutorConfig {
+        core_size: size("core_size", sizes.core_size, 0..=MOST_SLOTS)?,
+        max_size: size("max_size", sizes.max_size, 1..=MOST_SLOTS)?,
+        queue_capacity: size("queue_capacity", sizes.queue_capacity, 0..=MOST_QUEUED)?,
+        growth: growth.map_err(|error| unfit(format!("`growth`: {error}")))?,
         ..ExecutorConfig::new()
     };
-    (executor.reconfigure(changes))
-        .map_err(|error| Refusal(StatusCode::UNPROCESSABLE_ENTITY, error.to_string()))?;
+    // `default` and `scheduler` grow only until they are given a size. Here, what is not sent stays.
+    let before = executor.settings();
+    if before.growth != Growth::QueueFirst && before.max_size > before.core_size {
+        changes.growth.get_or_insert(before.growth);
+        changes.max_size.get_or_insert(before.max_size);
+    }
+    (executor.reconfigure(changes)).map_err(|error| unfit(error.to_string()))?;
     log_executor("the dashboard resizes executor", executor);
     Ok(StatusCode::NO_CONTENT)
 }
 
+fn size(
+    key: &str,
+    given: Option<Value>,
+    range: RangeInclusive<usize>,
+) -> Result<Option<usize>, Refusal> {
+    let read = |given: Value| {
+        let size = given.as_u64().and_then(|size| size.try_into().ok());
+        size.filter(|size| range.contains(size)).ok_or_else(|| {
+            let (least, most) = (range.start(), range.end());
+            unfit(format!(
+                "`{key}` must be a whole number from {least} to {most}"
+            ))
+        })
+    };
+    given.map(read).transpose()
+}
+
+fn unfit(reason: String) -> Refusal {
+    Refusal(StatusCode::UNPROCESSABLE_ENTITY, reason)
+}
+
 /// Finds the job, and logs what the dashboard `does` to it.
 fn job(dashboard: &Dashboard, body: Body<Named>, does: &str) -> Result<Job, Refusal> {
-    let Json(Named { name }) = body?;
-    let job = (dashboard.scheduler.try_job(&name)).ok_or_else(|| missing("job", &name))?;
-    tracing::info!(target: "async_core", "the dashboard {does} job `{}`", one_line(&name));
+    let job = dashboard.job(&body?.name)?;
+    log_control(&format!("{does} job"), job.name());
     Ok(job)
 }
 
-fn missing(kind: &str, name: &str) -> Refusal {
-    let reason = format!("there is no {kind} `{name}`");
-    Refusal(StatusCode::NOT_FOUND, reason)
+fn executor<'a>(dashboard: &'a Dashboard, name: &str) -> Result<&'a Executor, Refusal> {
+    let found = dashboard.executors.iter().find(|it| it.name() == name);
+    found.ok_or_else(|| Refusal::missing("executor", name))
 }

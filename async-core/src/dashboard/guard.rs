@@ -4,12 +4,12 @@ use std::fmt;
 
 use axum::extract::{Request, State};
 use axum::http::header::{AUTHORIZATION, HOST, ORIGIN, WWW_AUTHENTICATE};
-use axum::http::{HeaderValue, StatusCode};
+use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use subtle::ConstantTimeEq;
 
-use super::{Refusal, Shared};
+use super::{Dashboard, Refusal, Shared};
 
 const SHORTEST_TOKEN: usize = 16;
 
@@ -52,9 +52,12 @@ impl fmt::Display for TokenError {
 
 impl std::error::Error for TokenError {}
 
+pub(super) fn may_read(dashboard: &Dashboard, headers: &HeaderMap) -> bool {
+    (dashboard.token.as_ref()).is_none_or(|token| token.is_in(headers.get(AUTHORIZATION)))
+}
+
 pub(super) async fn token(State(dashboard): Shared, request: Request, next: Next) -> Response {
-    let header = request.headers().get(AUTHORIZATION);
-    if dashboard.token.as_ref().is_none_or(|it| it.is_in(header)) {
+    if may_read(&dashboard, request.headers()) {
         return next.run(request).await;
     }
     let reason = "send the dashboard's token as `Authorization: Bearer TOKEN`";

@@ -12,12 +12,15 @@
 
 mod controls;
 mod guard;
+mod jobs;
 mod page;
 mod prometheus;
 mod read;
+mod views;
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::extract::rejection::{JsonRejection, QueryRejection};
 use axum::http::StatusCode;
@@ -25,12 +28,15 @@ use axum::middleware::{from_fn_with_state, map_response};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
+use serde::Deserialize;
 use serde_json::json;
+use tokio::task::JoinError;
 
 use self::guard::Token;
 pub use self::guard::TokenError;
 use crate::app::History;
-use crate::{App, Executor, Scheduler};
+use crate::log::one_line;
+use crate::{App, Executor, Health, Job, Scheduler};
 
 /// Describes the dashboard's router. It cannot be made without saying who may use it.
 #[must_use = "a dashboard serves nothing until its router is mounted"]
@@ -38,6 +44,7 @@ pub struct Dashboard {
     // Not the `App`, which a dashboard must not keep running.
     executors: Vec<Executor>,
     scheduler: Scheduler,
+    health: Health,
     history: Arc<History>,
     /// `None` if the application guards the router.
     token: Option<Token>,
@@ -46,6 +53,13 @@ pub struct Dashboard {
 }
 
 type Shared = axum::extract::State<Arc<Dashboard>>;
+type Body<T> = Result<Json<T>, JsonRejection>;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Named {
+    name: String,
+}
 
 impl Dashboard {
     /// A dashboard whose data is given only for the header `Authorization: Bearer TOKEN`. The page
@@ -69,6 +83,7 @@ impl Dashboard {
         Self {
             executors: app.executors(),
             scheduler: app.scheduler(),
+            health: app.health(),
             history: app.history(),
             token: None,
             controls: false,
@@ -76,7 +91,7 @@ impl Dashboard {
         }
     }
 
-    /// Whether it may run, pause and resume jobs, and resize executors. Default: `false`.
+    /// Whether it may change anything: jobs, executors and dead letters. Default: `false`.
     pub fn controls(mut self, on: bool) -> Self {
         self.controls = on;
         self
@@ -85,6 +100,12 @@ impl Dashboard {
     /// What the page calls this service. Default: the name of its executable.
     pub fn name(mut self, name: impl Into<String>) -> Self {
         self.name = name.into();
+        self
+    }
+
+    /// When the route `health` takes a pool for stuck: see [`Health::stuck_after`].
+    pub fn stuck_after(mut self, span: Duration) -> Self {
+        self.health = self.health.stuck_after(span);
         self
     }
 
@@ -109,16 +130,24 @@ impl Dashboard {
             .route("/api/jobs/pause", post(controls::pause))
             .route("/api/jobs/resume", post(controls::resume))
             .route("/api/executors/resize", post(controls::resize))
+            .route("/api/executors/pause", post(controls::pause_executor))
+            .route("/api/executors/resume", post(controls::resume_executor))
             .route_layer(from_fn_with_state(Arc::clone(&this), guard::controls))
             .route("/api/process", get(read::process))
             .route("/api/executors", get(read::executors))
-            .route("/api/jobs", get(read::jobs))
+            .route("/api/jobs", get(jobs::list))
+            .route("/api/job", get(jobs::one))
             .route("/api/failures", get(read::failures))
             .route("/metrics", get(prometheus::metrics))
             .route_layer(from_fn_with_state(Arc::clone(&this), guard::token))
+            .route("/health", get(read::health))
             .route("/", get(page::file))
             .route_layer(map_response(page::with_safe_headers))
             .with_state(this)
+    }
+
+    fn job(&self, name: &str) -> Result<Job, Refusal> {
+        (self.scheduler.try_job(name)).ok_or_else(|| Refusal::missing("job", name))
     }
 }
 
@@ -133,6 +162,15 @@ impl fmt::Debug for Dashboard {
 
 /// The answer `{"error": "…"}`.
 struct Refusal(StatusCode, String);
+
+impl Refusal {
+    fn missing(kind: &str, name: &str) -> Self {
+        Self(
+            StatusCode::NOT_FOUND,
+            format!("there is no {kind} `{name}`"),
+        )
+    }
+}
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
@@ -152,8 +190,19 @@ impl From<QueryRejection> for Refusal {
     }
 }
 
-/// Keeps an answer about thousands of jobs off the server's async threads.
-async fn off_thread(answer: impl FnOnce() -> Response + Send + 'static) -> Response {
-    let failed = |_| StatusCode::INTERNAL_SERVER_ERROR.into_response();
-    (tokio::task::spawn_blocking(answer).await).unwrap_or_else(failed)
+fn log_control(does: &str, name: &str) {
+    tracing::info!(target: "async_core", "the dashboard {does} `{}`", one_line(&name));
+}
+
+/// Keeps work on thousands of jobs or calls off the server's async threads.
+async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work)
+        .await
+        .map_err(JoinError::try_into_panic)
+    {
+        Ok(done) => done,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // The runtime is stopping, and drops this request with it.
+        Err(Err(_)) => std::future::pending().await,
+    }
 }

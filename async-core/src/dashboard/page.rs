@@ -13,8 +13,13 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; i
 const SCRIPT: &str = concat!(
     include_str!("page/text.js"),
     include_str!("page/server.js"),
+    include_str!("page/actions.js"),
+    include_str!("page/attention.js"),
     include_str!("page/executors.js"),
+    include_str!("page/resize.js"),
+    include_str!("page/functions.js"),
     include_str!("page/jobs.js"),
+    include_str!("page/history.js"),
     include_str!("page/main.js"),
 );
 

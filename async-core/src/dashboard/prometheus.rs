@@ -6,7 +6,7 @@ use axum::response::{IntoResponse, Response};
 use metrics_exporter_prometheus::PrometheusBuilder;
 
 use super::{Dashboard, Shared, off_thread};
-use crate::metrics::{describe, of_executor, of_job};
+use crate::metrics::{describe, of_executor, of_health, of_job};
 
 const TEXT: &str = "text/plain; version=0.0.4; charset=utf-8";
 
@@ -18,11 +18,12 @@ pub(super) async fn metrics(State(dashboard): Shared) -> Response {
 fn render(dashboard: &Dashboard) -> String {
     let recorder = PrometheusBuilder::new().build_recorder();
     describe(&recorder);
-    for executor in &dashboard.executors {
-        of_executor(&label(executor.name()), executor).record(&recorder, None);
+    of_health(&dashboard.health).record(&recorder, None);
+    for snapshot in (dashboard.executors.iter()).flat_map(|it| of_executor(it, label)) {
+        snapshot.record(&recorder, None);
     }
     for job in dashboard.scheduler.jobs() {
-        of_job(&label(job.name()), &job.status()).record(&recorder, None);
+        of_job(&job.status(), label).record(&recorder, None);
     }
     recorder.handle().render()
 }

@@ -5,4 +5,4 @@ mod series;
 
 pub(crate) use publisher::Publisher;
 #[cfg(feature = "dashboard")]
-pub(crate) use series::{describe, of_executor, of_job};
+pub(crate) use series::{describe, of_executor, of_health, of_job};

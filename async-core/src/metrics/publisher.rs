@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use metrics::Recorder;
+use metrics::{Label, Recorder};
 
 use super::series::{self, Snapshot};
 use crate::executor::Executors;
 use crate::sync::Mutex;
 use crate::unwind::contain;
-use crate::{Executor, Job, Scheduler};
+use crate::{Executor, Health, Job, Scheduler};
 
 const PERIOD: Duration = Duration::from_secs(1);
 /// Jobs between two turns of the service runtime's timers.
@@ -22,23 +22,27 @@ pub(crate) struct Publisher(Arc<Sources>);
 struct Sources {
     executors: Vec<Executor>,
     scheduler: Scheduler,
+    health: Health,
     sent: Mutex<Sent>,
 }
 
-/// What the recorder has been told, by name.
+type BySubject = HashMap<Vec<Label>, Snapshot>;
+
+/// What the recorder has been told, by subject.
 #[derive(Default)]
 struct Sent {
     to: Option<Identity>,
-    executors: HashMap<String, Snapshot>,
-    jobs: HashMap<String, Snapshot>,
+    lasting: BySubject,
+    jobs: BySubject,
     /// Nothing may follow the final values.
     is_final: bool,
 }
 
 impl Publisher {
-    pub(crate) fn start(executors: &Executors, scheduler: Scheduler) -> Self {
+    pub(crate) fn start(executors: &Arc<Executors>, scheduler: Scheduler) -> Self {
         let sources = Arc::new(Sources {
             executors: executors.iter().cloned().collect(),
+            health: Health::new(Arc::clone(executors), scheduler.clone()),
             scheduler,
             sent: Mutex::default(),
         });
@@ -123,27 +127,34 @@ impl Sources {
 }
 
 impl Sent {
-    /// The executors, and the jobs that have gone.
+    /// All but the jobs that are there.
     fn overview(&mut self, sources: &Sources, recorder: &dyn Recorder) {
-        for executor in &sources.executors {
-            let snapshot = series::of_executor(executor.name(), executor);
-            send(&mut self.executors, executor.name(), snapshot, recorder);
+        let executors =
+            (sources.executors.iter()).flat_map(|it| series::of_executor(it, str::to_owned));
+        for snapshot in executors.chain([series::of_health(&sources.health)]) {
+            send(&mut self.lasting, snapshot, recorder);
         }
-        let is_gone = |name: &String, _: &mut Snapshot| sources.scheduler.try_job(name).is_none();
-        (self.jobs.extract_if(is_gone)).for_each(|(_, last)| last.retire(recorder));
+        let exists = |name: &Label| sources.scheduler.try_job(name.value()).is_some();
+        let gone = self
+            .jobs
+            .extract_if(|subject, _| !subject.iter().all(exists));
+        gone.for_each(|(_, last)| last.retire(recorder));
     }
 
     fn jobs(&mut self, jobs: &[Job], recorder: &dyn Recorder) {
         for job in jobs {
-            let snapshot = series::of_job(job.name(), &job.status());
-            send(&mut self.jobs, job.name(), snapshot, recorder);
+            send(
+                &mut self.jobs,
+                series::of_job(&job.status(), str::to_owned),
+                recorder,
+            );
         }
     }
 }
 
-fn send(sent: &mut HashMap<String, Snapshot>, name: &str, new: Snapshot, recorder: &dyn Recorder) {
-    new.record(recorder, sent.get(name));
-    sent.insert(name.to_owned(), new);
+fn send(sent: &mut BySubject, new: Snapshot, recorder: &dyn Recorder) {
+    new.record(recorder, sent.get(&new.subject));
+    sent.insert(new.subject.clone(), new);
 }
 
 #[cfg(test)]
@@ -185,6 +196,7 @@ mod tests {
         let sources = Sources {
             executors: app.executors(),
             scheduler: app.scheduler(),
+            health: app.health(),
             sent: Mutex::default(),
         };
         let publish = || sources.publish(|sent, recorder| sent.overview(&sources, recorder));
@@ -194,7 +206,8 @@ mod tests {
         }
         assert_eq!(
             COUNTED.with(|it| it.load(std::sync::atomic::Ordering::SeqCst)),
-            1
+            2,
+            "once for the executor, and once for the function"
         );
     }
 }

@@ -99,6 +99,22 @@ impl Job {
     }
 }
 
+/// Parts of the status, without the cost of its next fires.
+#[cfg(feature = "dashboard")]
+impl Job {
+    pub(crate) fn is_failing(&self) -> bool {
+        self.record.is_failing()
+    }
+
+    pub(crate) fn is_paused(&self) -> bool {
+        self.record.is_paused()
+    }
+
+    pub(crate) fn is_cluster(&self) -> bool {
+        self.record.is_cluster()
+    }
+}
+
 impl fmt::Debug for Job {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Job").field(&self.name()).finish()

@@ -82,6 +82,10 @@ pub struct ScheduleStatus {
     pub zone: Option<Zone>,
 }
 
+pub(super) fn is_failure(outcome: Option<Outcome>) -> bool {
+    outcome.is_some_and(|outcome| outcome != Outcome::Succeeded)
+}
+
 impl JobStatus {
     pub(super) const NEXT_FIRES: usize = 5;
 
@@ -92,7 +96,7 @@ impl JobStatus {
 
     /// Whether its last outcome is not a success.
     pub fn is_failing(&self) -> bool {
-        (self.last_outcome).is_some_and(|outcome| outcome != Outcome::Succeeded)
+        is_failure(self.last_outcome)
     }
 
     /// Its schedules, each with its zone.

@@ -3,7 +3,7 @@
 use std::cmp::{Ordering, Reverse};
 
 use axum::extract::OriginalUri;
-use axum::http::header::ACCEPT;
+use axum::http::header::{ACCEPT, USER_AGENT};
 use axum::http::{HeaderName, HeaderValue, Method, Request, Uri};
 
 const REQUESTED_WITH: HeaderName = HeaderName::from_static("x-requested-with");
@@ -11,7 +11,7 @@ const FETCH_DEST: HeaderName = HeaderName::from_static("sec-fetch-dest");
 
 /// The headers that decide between a page and JSON, for `Vary`.
 pub(super) const VARY: HeaderValue =
-    HeaderValue::from_static("Accept, X-Requested-With, Sec-Fetch-Dest");
+    HeaderValue::from_static("Accept, X-Requested-With, Sec-Fetch-Dest, User-Agent");
 
 /// Taking it allocates nothing, and the headers are parsed only after an error.
 #[derive(Debug)]
@@ -31,12 +31,20 @@ impl RequestHead {
             let value = headers.get(name);
             value.is_some_and(|value| value.as_bytes().eq_ignore_ascii_case(text))
         };
+        // Over plain HTTP a browser sends no `Sec-Fetch-Dest`. It always asks for HTML by name when it
+        // loads a page, so there a request of its that states no preference is a script's.
+        let is_browser =
+            (headers.get(USER_AGENT)).is_some_and(|it| it.as_bytes().starts_with(b"Mozilla/"));
+        let is_fetch = match headers.contains_key(FETCH_DEST) {
+            true => says(FETCH_DEST, b"empty"),
+            false => is_browser,
+        };
         let mut accepts = headers.get_all(ACCEPT).into_iter().cloned();
         Self {
             method: request.method().clone(),
             uri: original.map_or(request.uri(), |uri| &uri.0).clone(),
             is_xhr: says(REQUESTED_WITH, b"XMLHttpRequest"),
-            is_fetch: says(FETCH_DEST, b"empty"),
+            is_fetch,
             accept: accepts.next(),
             more_accepts: accepts.collect(),
         }

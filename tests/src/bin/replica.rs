@@ -10,6 +10,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use async_core::dashboard::Dashboard;
 use async_core::{App, Failure, Inject, JobRun, Outcome, Scheduler, Tick, Trigger, scheduled};
 
 struct Replica {
@@ -100,6 +101,15 @@ fn obey(scheduler: &Scheduler, command: &str) -> String {
     }
 }
 
+/// Gives the address.
+fn serve(routes: axum::Router) -> String {
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let listener = (runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0"))).unwrap();
+    let address = listener.local_addr().unwrap();
+    std::thread::spawn(move || runtime.block_on(axum::serve(listener, routes).into_future()));
+    address.to_string()
+}
+
 fn main() -> anyhow::Result<()> {
     let arguments = Vec::from_iter(std::env::args().skip(1));
     let [name, journal, work, more_jobs @ ..] = &arguments[..] else {
@@ -126,8 +136,15 @@ fn main() -> anyhow::Result<()> {
     }
     let (stopping, scheduler) = (app.stopping(), app.scheduler().clone());
     let commands = scheduler.clone();
+    let routes = Dashboard::guarded_by_application(&app)
+        .controls(true)
+        .router();
     std::thread::spawn(move || {
         for command in std::io::stdin().lines().map_while(Result::ok) {
+            if command == "serve" {
+                println!("serve: {}", serve(routes.clone()));
+                continue;
+            }
             let scheduler = commands.clone();
             std::thread::spawn(move || println!("{command}: {}", obey(&scheduler, &command)));
         }

@@ -21,6 +21,7 @@ pub(crate) struct Fleet {
     pub(crate) program: &'static str,
     /// The keys of `[jobs.job]`.
     pub(crate) job: &'static str,
+    pub(crate) lease: Duration,
     work: String,
     size: usize,
     folder: TempDir,
@@ -42,6 +43,7 @@ impl Fleet {
             namespace: "shop",
             program: "worker",
             job,
+            lease: LEASE,
             work: work.to_string(),
             size: if server.kind == Kind::Memory { 1 } else { 3 },
             folder: tempfile::tempdir().unwrap(),
@@ -55,11 +57,12 @@ impl Fleet {
             url,
             namespace,
             job,
+            lease,
             ..
         } = self;
         let config = format!("config-{number}.toml");
         let text = format!(
-            "[cluster]\nurl = '{url}'\nnamespace = {namespace:?}\nlease = '{LEASE:?}'\n[jobs.job]\n{job}"
+            "[cluster]\nurl = '{url}'\nnamespace = {namespace:?}\nlease = '{lease:?}'\n[jobs.job]\n{job}"
         );
         fs::write(self.folder.path().join(&config), text).unwrap();
         let mut command = Command::new(env!("CARGO_BIN_EXE_replica"));

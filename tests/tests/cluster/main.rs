@@ -15,6 +15,7 @@
 
 mod connecting;
 mod cut_short;
+mod dashboard;
 mod fleet;
 mod forgotten;
 mod history;
@@ -90,6 +91,8 @@ macro_rules! on_a_server {
             a_process_without_a_scheduler_pauses_and_resumes_the_workers,
             a_pause_during_an_outage_is_stored_after_it,
             a_pause_is_written_back_to_a_store_that_has_lost_it,
+        }, dashboard::{
+            dashboards_agree_on_a_job_and_tell_of_an_outage,
         }, history::{
             every_replica_has_the_history_also_after_a_restart,
             a_killed_run_and_its_repeat_are_in_the_history,

@@ -6,7 +6,7 @@ use axum::Router;
 use serde_json::{Value, json};
 use tests::{Gate, eventually};
 
-use crate::rig::{Server, TOKEN, with_waiting_calls};
+use crate::rig::{Server, TOKEN, app_with, with_waiting_calls};
 
 #[test]
 fn executors_show_their_load_and_can_be_resized() {
@@ -31,6 +31,62 @@ fn executors_show_their_load_and_can_be_resized() {
     gate.open();
     app.idle_blocking();
     assert_eq!(shown()["outcomes"]["succeeded"], 3);
+}
+
+#[test]
+fn a_resize_names_the_key_and_its_range_and_keeps_what_was_not_sent() {
+    let app = app_with("executors.mail.core_size = 2");
+    let server = Server::of(&app);
+    let resize = |body| server.post("api/executors/resize", body);
+    for bad in [
+        json!(1e30),
+        json!(99_999_999_999_u64),
+        json!(2.5),
+        json!("4"),
+    ] {
+        let refusal = resize(json!({"name": "mail", "max_size": bad})).json();
+        assert_eq!(
+            refusal["error"],
+            "`max_size` must be a whole number from 1 to 1000000"
+        );
+    }
+    let refusal = resize(json!({"name": "mail", "max_size": 4}));
+    assert!(
+        refusal.text.contains("would never take effect"),
+        "{refusal:?}"
+    );
+
+    for name in ["default", "scheduler"] {
+        let before = app.executor(name).settings();
+        assert_eq!(resize(json!({"name": name, "core_size": 16})).status, 204);
+        let after = app.executor(name).settings();
+        assert_eq!(
+            (after.core_size, after.max_size, after.growth),
+            (16, before.max_size, before.growth)
+        );
+    }
+}
+
+#[test]
+fn a_job_gives_its_history_and_each_schedule_with_its_zone() {
+    let app = app_with("");
+    let daily = |zone| Trigger::cron("@daily").zone(zone);
+    let trigger = daily("Asia/Tokyo").and(daily("UTC")).cluster();
+    app.schedule("a&b", trigger, || Err::<(), _>("down"))
+        .unwrap();
+    app.advance_blocking(std::time::Duration::from_secs(24 * 3600));
+    let server = Server::of(&app);
+    let job = server.get("api/job?name=a%26b").json();
+    assert_eq!(
+        [&job["schedules"][0]["zone"], &job["schedules"][1]["zone"]],
+        ["Asia/Tokyo", "UTC"]
+    );
+    assert_eq!(job["history"][1]["tick"], "2024-01-01T15:00:00.000Z");
+    assert_eq!(
+        (&job["history"][0], &job["last_run"]["error"]),
+        (&job["last_run"], &json!("down"))
+    );
+    assert_eq!(server.get("api/job?name=other").status, 404);
 }
 
 #[test]
@@ -121,7 +177,7 @@ fn the_failures_are_bounded_and_still_reach_the_handler() {
     let failures = recent["failures"].as_array().unwrap();
     assert_eq!([&recent["total"], &failures[0]["number"]], [60, 60]);
     assert_eq!(failures.len(), 50);
-    assert_eq!(failures[0]["cause"], "夜".repeat(666) + "…");
+    assert_eq!(failures[0]["cause"], format!("{0} … {0}", "夜".repeat(333)));
 }
 
 #[test]
@@ -159,6 +215,9 @@ fn pending_calls_retries_duplicates_and_progress_are_shown() {
         ],
         [1, 2, 3]
     );
+    let function = &shown["functions"][0];
+    assert_eq!(function["name"], "fail");
+    assert_eq!([&function["pending"], &function["retries"]], [1, 2]);
     assert_eq!(
         server.get("api/jobs").json()["jobs"][0]["progress"],
         json!([3, 4])

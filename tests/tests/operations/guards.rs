@@ -7,18 +7,21 @@ use serde_json::json;
 
 use crate::rig::{Server, TOKEN};
 
-const READS: [&str; 5] = [
+const READS: [&str; 6] = [
     "api/process",
     "api/executors",
     "api/jobs",
+    "api/job?name=sweep",
     "api/failures",
     "metrics",
 ];
-const CONTROLS: [&str; 4] = [
+const CONTROLS: [&str; 6] = [
     "api/jobs/run",
     "api/jobs/pause",
     "api/jobs/resume",
     "api/executors/resize",
+    "api/executors/pause",
+    "api/executors/resume",
 ];
 
 #[test]
@@ -40,6 +43,7 @@ fn a_weak_or_unusable_token_is_refused() {
 #[test]
 fn every_data_route_needs_the_token() {
     let app = App::builder().start_test().unwrap();
+    app.schedule("sweep", Trigger::never(), || ()).unwrap();
     let server = Server::of(&app);
     let client = &server.http.client;
     let (short, long) = (
@@ -63,7 +67,10 @@ fn every_data_route_needs_the_token() {
             assert_eq!(reply.status, 401, "{header:?}: {reply:?}");
         }
     }
-    assert_eq!(READS.map(|route| server.get(route).status), [200; 5]);
+    assert_eq!(
+        READS.map(|route| server.get(route).status),
+        [200; READS.len()]
+    );
 }
 
 #[test]
@@ -71,7 +78,7 @@ fn controls_are_off_unless_switched_on() {
     let app = App::builder().start_test().unwrap();
     let server = Server::new(Dashboard::with_token(&app, TOKEN).unwrap().at("/ops"));
     let statuses = CONTROLS.map(|route| server.post(route, json!({"name": "default"})).status);
-    assert_eq!(statuses, [403; 4]);
+    assert_eq!(statuses, [403; CONTROLS.len()]);
     assert_eq!(server.get("api/process").json()["controls"], false);
 }
 

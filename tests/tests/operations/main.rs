@@ -3,9 +3,13 @@
 mod api;
 mod browser;
 mod guards;
+mod health;
 mod metrics;
 mod near_misses;
 mod page;
+mod page_executors;
+mod page_jobs;
+mod proxy;
 mod reload;
 mod rig;
 #[cfg(target_os = "linux")]

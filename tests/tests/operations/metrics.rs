@@ -75,7 +75,7 @@ fn the_route_needs_no_recorder_keeps_names_as_text_and_forgets_removed_jobs() {
     let success = r#"async_core_job_last_success_timestamp_seconds{job_name="sweep"}"#;
     assert_has(&reply.text, success, &app.now().timestamp().to_string());
     app.job("sweep").remove();
-    assert!(!server.get("metrics").text.contains("sweep"));
+    assert!(!server.get("metrics").text.contains(r#"job_name="sweep""#));
 }
 
 #[test]
@@ -92,6 +92,32 @@ fn promtool_accepts_the_route() {
 }
 
 #[test]
+#[ignore = "needs promtool, from Debian's prometheus"]
+fn the_alert_rules_hold_over_restarts_and_replicas() {
+    let cases = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/operations/alerts.yml");
+    let tested = Command::new("promtool")
+        .args(["test", "rules", cases])
+        .output();
+    let tested = tested.expect("promtool is on the PATH");
+    assert!(tested.status.success(), "{tested:?}");
+}
+
+#[test]
+fn the_alert_rules_name_series_that_exist() {
+    let app = crate::rig::app_with("");
+    for result in [Ok(()), Err("down")] {
+        let job = app.schedule(format!("{result:?}"), Trigger::never(), move || result);
+        _ = job.unwrap().run_now().wait();
+    }
+    let text = Server::of(&app).get("metrics").text;
+    let words =
+        include_str!("../../../docs/alerts.yml").split(|it: char| it != '_' && !it.is_alphabetic());
+    for name in words.filter(|it| it.starts_with("async_core_")) {
+        assert!(text.contains(&format!("\n{name}{{")), "{name}");
+    }
+}
+
+#[test]
 fn pending_calls_retries_and_duplicates_have_a_series_each() {
     let app = with_waiting_calls();
     let text = Server::of(&app).get("metrics").text;
@@ -104,5 +130,7 @@ fn pending_calls_retries_and_duplicates_have_a_series_each() {
         ),
     ] {
         assert_has(&text, &format!("async_core_executor_{series}"), value);
+        let own = series.replace(r#""default""#, r#""default",function="fail""#);
+        assert_has(&text, &format!("async_core_function_{own}"), value);
     }
 }

@@ -2,25 +2,11 @@
 
 use async_core::dashboard::Dashboard;
 use async_core::{App, Trigger};
-use tests::Gate;
 
-use crate::browser::{Browser, ENTER};
-use crate::rig::{Server, TOKEN, with_waiting_calls};
+use crate::browser::{Browser, ENTER, part};
+use crate::rig::{Held, Server, TOKEN, with_waiting_calls};
 
 const MARKUP: &str = "<img src=x onerror=alert(1)><b>down</b>";
-
-fn part(key: &str, part: &str) -> String {
-    format!("[data-key='{key}'] [data-part={part}]")
-}
-
-/// Opens the gate even if the test fails, since the app waits for its tasks.
-struct Held(Gate);
-
-impl Drop for Held {
-    fn drop(&mut self) {
-        self.0.open();
-    }
-}
 
 #[test]
 #[ignore = "needs Debian's chromium and chromium-driver"]
@@ -28,7 +14,7 @@ fn an_operator_watches_and_controls_the_app() {
     let builder = App::builder().config_str("executors.default.core_size = 1");
     let app = builder.on_failure(|_| ()).start_test().unwrap();
     let job = (app.schedule(MARKUP, Trigger::cron("@daily"), || Err::<(), _>(MARKUP))).unwrap();
-    let (server, held) = (Server::of(&app), Held(Gate::default()));
+    let (server, held) = (Server::of(&app), Held::default());
     let page = format!("{}/ops", server.origin);
     let browser = Browser::open(&format!("{page}#token={TOKEN}"));
     browser.sees("#process", &format!("pid {}", std::process::id()));
@@ -57,7 +43,7 @@ fn an_operator_watches_and_controls_the_app() {
     browser.sees(&part("default", "queued"), "2");
     assert_eq!(browser.eval("document.activeElement.value"), "3");
     browser.fill("[name=max_size]", &format!("2{ENTER}"));
-    browser.sees("#resize-error", "is below `core_size`");
+    browser.sees("#resize-error", "is below Core size");
     browser.fill("[name=max_size]", &format!("3{ENTER}"));
     browser.sees(&part("default", "running"), "3");
     assert_eq!(app.executor("default").settings().core_size, 3);

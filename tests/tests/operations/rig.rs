@@ -11,11 +11,35 @@ use axum::Router;
 use reqwest::{Client, RequestBuilder};
 use serde_json::Value;
 use tempfile::TempDir;
-use tests::Process;
+use tests::{Gate, Process};
 use tokio::net::TcpListener;
 use tokio::runtime::{Builder, Runtime};
 
 pub(crate) const TOKEN: &str = "0123456789abcdef";
+
+/// Opens its gate even if the test fails, since the app waits for its tasks.
+#[derive(Default)]
+pub(crate) struct Held(pub(crate) Gate);
+
+impl Held {
+    /// A body that waits at the gate.
+    pub(crate) fn work(&self) -> impl Fn() + Send + Sync + use<> {
+        let gate = self.0.clone();
+        move || gate.pass_blocking()
+    }
+}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        self.0.open();
+    }
+}
+
+/// An app with `config`, which keeps its failures out of the log.
+pub(crate) fn app_with(config: &str) -> TestApp {
+    let builder = App::builder().config_str(config).on_failure(|_| ());
+    builder.start_test().unwrap()
+}
 
 /// A folder with an `app.toml`.
 pub(crate) struct Folder(TempDir);
@@ -103,8 +127,12 @@ pub(crate) struct Server {
 
 impl Server {
     pub(crate) fn new(router: Router) -> Self {
+        Self::at("127.0.0.1:0", router)
+    }
+
+    fn at(address: &str, router: Router) -> Self {
         let http = Http::new();
-        let listener = (http.runtime.block_on(TcpListener::bind("127.0.0.1:0"))).unwrap();
+        let listener = (http.runtime.block_on(TcpListener::bind(address))).unwrap();
         let origin = format!("http://{}", listener.local_addr().unwrap());
         (http.runtime).spawn(axum::serve(listener, router).into_future());
         Self { origin, http }
@@ -112,8 +140,18 @@ impl Server {
 
     /// The app's dashboard at `/ops`, with [`TOKEN`] and controls.
     pub(crate) fn of(app: &App) -> Self {
+        Self::new(Self::routes(app))
+    }
+
+    /// Stops, and serves another app at the same address.
+    pub(crate) fn restart_with(self, app: &App) -> Self {
+        drop(self.http);
+        Self::at(self.origin.trim_start_matches("http://"), Self::routes(app))
+    }
+
+    fn routes(app: &App) -> Router {
         let dashboard = Dashboard::with_token(app, TOKEN).unwrap();
-        Self::new(dashboard.controls(true).at("/ops"))
+        dashboard.controls(true).at("/ops")
     }
 
     pub(crate) fn url(&self, route: &str) -> String {

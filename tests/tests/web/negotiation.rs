@@ -14,6 +14,10 @@ const JSON: &str = "application/json";
 async fn the_request_chooses_the_format() {
     let accept = |value| ("accept", value);
     let fetch = ("sec-fetch-dest", "empty");
+    let agent = (
+        "user-agent",
+        "Mozilla/5.0 (X11; Linux x86_64) Firefox/128.0",
+    );
     let cases: &[(&[(&str, &str)], &str)] = &[
         (&[BROWSER], PAGE),
         (&[BROWSER, XHR], JSON),
@@ -22,6 +26,10 @@ async fn the_request_chooses_the_format() {
         (&[BROWSER, ("x-requested-with", "com.example.app")], PAGE),
         (&[accept("*/*")], PAGE),
         (&[accept("*/*"), fetch], JSON),
+        // Over plain HTTP, beyond localhost.
+        (&[accept("*/*"), agent], JSON),
+        (&[BROWSER, agent], PAGE),
+        (&[accept("*/*"), agent, ("sec-fetch-dest", "iframe")], PAGE),
         (&[accept("text/html"), fetch], PAGE),
         (&[accept("application/json")], JSON),
         (&[accept("application/json, text/plain, */*")], JSON), // axios
@@ -57,7 +65,7 @@ async fn the_request_chooses_the_format() {
         assert_eq!(reply.header("content-type"), Some(*format), "{headers:?}");
         assert_eq!(
             reply.header("vary"),
-            Some("Accept, X-Requested-With, Sec-Fetch-Dest")
+            Some("Accept, X-Requested-With, Sec-Fetch-Dest, User-Agent")
         );
         assert_eq!(reply.header("cache-control"), Some("no-store"));
         assert_eq!(reply.header("x-content-type-options"), Some("nosniff"));

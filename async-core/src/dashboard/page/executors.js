@@ -1,21 +1,21 @@
-// A card for each executor, and the dialog that resizes one.
+// A card for each executor.
 
 const WINDOW_MS = 60000;
 /** Samples further apart than this are not joined: the page was not looking. */
 const GAP_MS = 10000;
 /** A size from here on stands for "no limit". */
 const UNLIMITED = 2 ** 31 - 1;
-const SIZES = ["core_size", "max_size", "queue_capacity"];
 
 const executorCards = new Rows("executors", "executor-template", (it) => it.name, (card) => {
   card.samples = [];
   card.resize.onclick = () => openResize(card.item);
+  card.pause.onclick = () => togglePause(card.pause, "executors", card.item);
 });
 
 function showExecutors(executors) {
   executorCards.update(executors, (executor, card) => {
     const { name, running, queued, pending, retries, max_size, queue_capacity } = executor;
-    const { succeeded, duplicate, ...troubles } = executor.outcomes;
+    const { succeeded, duplicate } = executor.outcomes;
     const ended = Object.values(executor.outcomes).reduce((sum, calls) => sum + calls);
     const at = performance.now();
     if (at - card.samples.at(-1)?.at > GAP_MS) card.samples = [];
@@ -26,9 +26,10 @@ function showExecutors(executors) {
     card.samples.push({ at, running, queued, ended, flow });
 
     const limit = (size) => (size < UNLIMITED ? `of ${count(size)}` : "(no limit)");
-    show(card.name, name);
+    showName(card.name, name);
     show(card.state, ...stateOf(executor, rate));
-    card.resize.ariaLabel = `Resize ${name}`;
+    showButton(card.resize, "Resize", name);
+    showButton(card.pause, executor.paused ? "Resume" : "Pause", name);
     show(card.running, count(running));
     show(card.slots, limit(max_size));
     show(card.queued, count(queued));
@@ -38,32 +39,48 @@ function showExecutors(executors) {
     draw(card.queue, card.samples, "queued", Math.min(queue_capacity, 16));
     draw(card.flow, card.samples, "flow", 4, "calls a second");
 
-    const bad = Object.entries(troubles).map(([how, calls]) => calls && `${count(calls)} ${words(how)}`);
-    const times = ({ p50, p99, max }) => (max ? list(`p50 ${span(p50)}`, `p99 ${span(p99)}`) : "–");
     show(card.calls, list(
       `${count(succeeded)} succeeded`,
       pending && `${count(pending)} pending`,
-      retries && `${count(retries)} ${retries === 1 ? "retry" : "retries"}`,
-      duplicate && `${count(duplicate)} ${duplicate === 1 ? "duplicate" : "duplicates"}`,
+      retries && plural(retries, "retry", "retries"),
+      duplicate && plural(duplicate, "duplicate"),
     ));
-    show(card.troubles, list(...bad) && `· ${list(...bad)}`);
-    show(card.wait, times(executor.queue_wait));
-    show(card.run, times(executor.run_time));
+    show(card.troubles, troubles(executor.outcomes) && `· ${troubles(executor.outcomes)}`);
+    show(card.busiest, busiest(executor));
+    show(card.wait, percentiles(executor.queue_wait));
+    show(card.run, percentiles(executor.run_time));
+    show(card.size, list(`core ${count(executor.core_size)}`, growthOf(executor)));
     const threads = executor.threads + executor.async_threads;
     show(card.pool, list(
-      `${count(threads)} ${threads === 1 ? "thread" : "threads"}`,
+      plural(threads, "thread"),
       `peak ${count(executor.peak)}`,
       `when full: ${words(executor.rejection)}`,
     ));
   });
 }
 
-/** Calls ended per second since `sample`, if there is one and the server has not restarted. */
+/** Calls ended per second since `sample`, if there is one. */
 function rateSince(sample, at, ended) {
   return ended > sample?.ended ? ((ended - sample.ended) * 1000) / (at - sample.at) : 0;
 }
 
-function stateOf({ running, queued, max_size, queue_capacity }, rate) {
+/** The function that has the most unfinished calls. */
+function busiest({ functions }) {
+  const [most] = functions.filter(unfinished).sort((a, b) => unfinished(b) - unfinished(a));
+  const states = most && ["running", "queued", "pending"].map((state) => most[state] && `${count(most[state])} ${state}`);
+  return most ? `${brief(most.name)}: ${list(...states)}` : "–";
+}
+
+/** When it goes past its core size, in words. */
+function growthOf({ core_size, max_size, growth }) {
+  if (max_size <= core_size) return "does not grow";
+  const occasions = { queue_first: "only once the queue is full", eager: "before calls queue", elastic: "while its tasks wait" };
+  return `grows ${max_size < UNLIMITED ? `to ${count(max_size)} ` : ""}${occasions[growth]}`;
+}
+
+function stateOf({ paused, stalled_for, running, queued, max_size, queue_capacity }, rate) {
+  if (paused) return ["Paused", "warn"];
+  if (stalled_for >= STALLED_SECONDS) return [`No progress for ${roughly(stalled_for)}`, "bad"];
   if (running >= max_size && queued >= queue_capacity) return ["Full", "bad"];
   if (queued > 0 && queued >= 0.8 * queue_capacity) return ["Nearly full", "warn"];
   if (queued > 0) return ["Queueing", "busy"];
@@ -80,33 +97,3 @@ function draw(chart, samples, field, scale, unit = field) {
   chart.querySelector("polygon").setAttribute("points", `${x(samples[0])},40 ${points} 120,40`);
   chart.ariaLabel = `At most ${count(Math.ceil(highest))} ${unit} in the last minute`;
 }
-
-function openResize(executor) {
-  const form = byId("resize-form");
-  const { core_size: core, max_size: max } = form.elements;
-  show(byId("resize-title"), `Resize ${executor.name}`);
-  show(byId("resize-error"), "");
-  for (const key of SIZES) form.elements[key].value = Math.min(executor[key], Number.MAX_SAFE_INTEGER);
-
-  // A pool of one size stays so, until its maximum is edited.
-  let isFixed = executor.core_size === executor.max_size;
-  max.oninput = () => (isFixed = false);
-  core.oninput = () => isFixed && (max.value = core.value);
-  form.onsubmit = async (event) => {
-    event.preventDefault();
-    const sizes = Object.fromEntries(SIZES.map((key) => [key, form.elements[key].valueAsNumber]));
-    try {
-      await request("executors/resize", { name: executor.name, ...sizes });
-      byId("resize").close();
-      toast(`Resized ${executor.name}`);
-      refresh();
-    } catch (error) {
-      show(byId("resize-error"), reason(error));
-    }
-  };
-  byId("resize").showModal();
-  core.select();
-}
-
-byId("resize-cancel").onclick = () => byId("resize").close();
-

@@ -1,48 +1,79 @@
-// The jobs, a page at a time, and the recent failures.
+// The jobs, a page at a time.
 
 const PAGE = 25;
+const FILTERS = ["failing", "paused"];
+/** For this long after an action, its row stays where it is. */
+const HOLD_MS = 30000;
 
-let offset = 0;
+const asked = new URLSearchParams(location.search);
+let offset = Math.max(0, parseInt(asked.get("offset")) || 0);
+byId("search").value = asked.get("search") ?? "";
+for (const filter of FILTERS) byId(filter).checked = asked.has(filter);
 
-function jobsPath() {
-  const [search, failing] = [byId("search").value.trim(), byId("failing").checked];
-  return `jobs?${new URLSearchParams({ search, failing, offset, limit: PAGE })}`;
+/** Whether the rows are those of the present search, filters and page. */
+let isCurrentView = false;
+let lastActionAt = -Infinity;
+
+/** The search, filters and page, as the address bar and the route both take them. */
+function view() {
+  const filters = FILTERS.map((filter) => [filter, byId(filter).checked]);
+  return [["search", byId("search").value.trim()], ...filters, ["offset", offset]].filter(([, value]) => value);
 }
 
 function turnTo(newOffset) {
-  offset = newOffset;
+  [offset, isCurrentView] = [newOffset, false];
+  history.replaceState(null, "", query(location.origin + location.pathname, view()).replace(/\?$/, ""));
   refresh();
 }
 
-byId("search").oninput = byId("failing").onchange = () => turnTo(0);
-// A button that is really disabled would lose the focus.
+function showOnly(state) {
+  byId("search").value = "";
+  for (const filter of FILTERS) byId(filter).checked = filter === state;
+  turnTo(0);
+  goTo("jobs-title");
+}
+
+for (const id of ["search", ...FILTERS]) byId(id).oninput = () => turnTo(0);
 for (const [id, step] of [["previous", -PAGE], ["next", PAGE]]) {
-  byId(id).onclick = () => byId(id).ariaDisabled === "true" || turnTo(Math.max(0, offset + step));
-}
-
-async function control(action, done, { name }) {
-  try {
-    await request(`jobs/${action}`, { name });
-    toast(`${done} ${name}`);
-  } catch (error) {
-    toast(`Could not ${action} ${name}: ${reason(error)}`, "bad");
-  }
-  refresh();
+  byId(id).onclick = () => {
+    turnTo(Math.max(0, offset + step));
+    goTo("jobs-title");
+  };
 }
 
 const jobRows = new Rows("jobs", "job-template", (job) => job.name, (row) => {
-  row.run.onclick = () => control("run", "Asked for a run of", row.item);
-  row.pause.onclick = () =>
-    row.item.paused ? control("resume", "Resumed", row.item) : control("pause", "Paused", row.item);
+  row.history.onclick = () => openHistory(row.item.name);
+  row.pause.onclick = () => togglePause(row.pause, "jobs", row.item);
+  row.run.onclick = () => {
+    const { name } = row.item;
+    act(row.run, "jobs/run", { name }, { done: () => `Asked for a run of ${brief(name)}`, couldNot: `run ${brief(name)}` });
+  };
 });
 
-function showJobs({ total, matching, jobs }, now) {
+byId("jobs").onclick = () => (lastActionAt = performance.now());
+
+/** One job with its history, or `null` if it has been removed. */
+const fetchJob = (name) => request(query("job", { name })).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
+
+/** While the operator is at the rows, none moves or goes for having changed, and new ones come last. */
+async function fetchJobs() {
+  const page = await request(query("jobs", [...view(), ["order", "trouble"], ["limit", PAGE]]));
+  const isInUse = byId("jobs").matches(":hover, :focus-within") || performance.now() - lastActionAt < HOLD_MS;
+  const held = isCurrentView && isInUse ? jobRows.keys() : [];
+  const kept = await Promise.all(held.map((name) => page.jobs.find((job) => job.name === name) ?? fetchJob(name)));
+  const rows = [...kept.filter(Boolean), ...page.jobs.filter((job) => !held.includes(job.name))];
+  return { ...page, rows: rows.slice(0, 2 * PAGE) };
+}
+
+function showJobs({ total, matching, failing, paused, jobs, rows }, now) {
   if (offset > 0 && offset >= matching) {
     return turnTo(Math.max(0, Math.ceil(matching / PAGE) - 1) * PAGE);
   }
-  jobRows.update(jobs, (job, row) => fillJob(job, row, now));
-  byId("jobs-table").hidden = matching === 0;
-  byId("no-jobs").hidden = matching > 0;
+  isCurrentView = true;
+  jobRows.update(rows, (job, row) => fillJob(job, row, now));
+  show(byId("job-counts"), list(plural(total, "job"), `${count(failing)} failing`, `${count(paused)} paused`));
+  byId("jobs-table").hidden = rows.length === 0;
+  byId("no-jobs").hidden = rows.length > 0;
   show(byId("no-jobs"), total ? "No job matches." : "This app has no jobs.");
   byId("pager").hidden = matching <= PAGE;
   show(byId("range"), `${count(offset + 1)}–${count(offset + jobs.length)} of ${count(matching)}`);
@@ -50,58 +81,70 @@ function showJobs({ total, matching, jobs }, now) {
   byId("next").ariaDisabled = offset + PAGE >= matching;
 }
 
-function jobState(job) {
-  if (job.paused) return [job.running ? "Paused, running" : "Paused", "warn"];
-  if (job.running) return ["Running", "busy"];
-  return [job.enabled ? "" : "Disabled"];
+/** What it is doing: nothing, running, or waiting. */
+function activity({ running, waiting, current_run }) {
+  if (running > waiting || (current_run && waiting === 0)) return "Running";
+  return waiting ? "Waiting" : "";
+}
+
+function currentRun(job, now) {
+  const { current_run: run, progress } = job;
+  if (!run) return job.waiting ? `for ${job.cluster ? "the lease, or " : ""}a slot on ${job.executor}` : "";
+  return list(
+    run.started_at && `started ${when(run.started_at, now)}`,
+    run.attempt > 1 && `attempt ${run.attempt}`,
+    job.running && progress && `${count(progress[0])} of ${count(progress[1])}`,
+    run.replica && `on replica ${run.replica}`,
+    job.waiting && !run.replica && activity(job) === "Waiting" && "backing off",
+    job.running > 1 && `${count(job.running - 1)} more`,
+    job.queued && "another is queued",
+  );
+}
+
+function scheduleText({ schedule, zone, zone_name }) {
+  const whose = zone === "local" ? `${zone_name ?? "local time"}, the server's zone` : zone;
+  return zone ? `${schedule}\n  in ${whose}` : schedule;
 }
 
 function fillJob(job, row, now) {
-  show(row.name, job.name);
-  show(row.state, ...jobState(job));
-  show(row.executor, `on ${job.executor}`);
-  show(row.schedule, job.schedule);
-  show(row.zone, job.zone ?? "");
+  showName(row.name, job.name);
+  show(row.state, job.paused ? "Paused" : job.enabled ? "" : "Disabled", job.paused ? "warn" : "");
+  show(row.executor, list(`on ${job.executor}`, job.cluster && "cluster"));
+  show(row.schedule, job.schedules.map(scheduleText).join("\n") || "–");
 
   const [next] = job.next_fires;
   row.fires.hidden = !next;
-  show(row.next, next ? until(next, now) : "");
-  show(row.later, job.next_fires.map((at) => wallTime(at) + (job.zone ? "" : " UTC")).join("\n"));
+  show(row.next, next ? `${until(next, now)} (${clockTime(next, now)})` : "");
+  show(row.later, job.next_fires.map(wallTime).join("\n"));
   show(row.never, next ? "" : "–");
 
-  const outcome = job.last_outcome;
-  const hasFailed = outcome && outcome !== "succeeded";
-  show(row.outcome, words(outcome ?? ""), hasFailed ? "bad" : "good");
-  show(row.when, job.last_start ? ago(job.last_start, now) : outcome ? "" : "Not run yet");
-  row.when.title = job.last_start ? `Started ${wallTime(job.last_start)} UTC` : "";
-  show(row.detail, list(
-    job.last_duration !== null && `took ${span(job.last_duration)}`,
-    job.last_lateness >= 0.1 && `${span(job.last_lateness)} late`,
-    job.last_replica && `on replica ${job.last_replica}`,
-    hasFailed && job.last_success && `last success ${ago(job.last_success, now)}`,
-  ));
-  show(row.error, job.last_error ?? "");
+  row.going.hidden = !activity(job);
+  show(row.activity, activity(job), activity(job) === "Running" ? "busy" : "warn");
+  show(row.current, currentRun(job, now));
+  fillLastRun(job, row, now);
 
   const others = [[job.failures, "failed"], [job.skips, "skipped"], [job.misses, "missed"]];
-  show(row.runs, count(job.runs));
+  show(row.runs, `${count(job.runs)}${job.cluster ? " here" : ""}`);
   show(row.counts, list(...others.map(([runs, how]) => runs && `${count(runs)} ${how}`)));
-  show(row.pause, job.paused ? "Resume" : "Pause");
-  for (const button of [row.run, row.pause]) button.ariaLabel = `${button.textContent}: ${job.name}`;
+  showButton(row.history, "History", job.name);
+  showButton(row.run, "Run now", job.name);
+  showButton(row.pause, job.paused ? "Resume" : "Pause", job.name);
 }
 
-const failureRows = new Rows("failures", "failure-template", (failure) => failure.number);
-
-function showFailures({ total, failures }, now) {
-  byId("no-failures").hidden = total > 0;
-  show(byId("failure-count"), total > failures.length ? `The last ${failures.length} of ${count(total)}` : "");
-  failureRows.update(failures, (failure, row) => {
-    show(row.task, failure.task);
-    show(row.kind, words(failure.kind), "bad");
-    show(row.where, `on ${failure.executor}`);
-    show(row.when, ago(failure.at, now));
-    row.when.title = `${wallTime(failure.at)} UTC`;
-    show(row.args, failure.args);
-    show(row.cause, failure.cause);
-  });
+function fillLastRun(job, row, now) {
+  const outcome = job.last_outcome;
+  const hasFailed = outcome && outcome !== "succeeded";
+  // An outcome such as an outage's is no run's, and must not borrow the last run's times.
+  const run = job.last_run?.outcome === outcome ? job.last_run : null;
+  const at = run?.started_at ?? job.last_failure;
+  showOutcome(row.outcome, outcome);
+  show(row.when, outcome ? at && when(at, now) : activity(job) ? "" : "Not run yet");
+  show(row.detail, list(
+    run?.duration != null && `took ${span(run.duration)}`,
+    run?.lateness >= 0.1 && `${span(run.lateness)} late`,
+    run?.attempt > 1 && `attempt ${run.attempt}`,
+    run?.replica && `on replica ${run.replica}`,
+    hasFailed && job.last_success && `last success ${when(job.last_success, now)}`,
+  ));
+  show(row.error, job.last_error ?? "");
 }
-

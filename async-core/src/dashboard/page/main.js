@@ -5,18 +5,28 @@ const PERIOD_MS = 1000;
 let timer;
 let latest = 0;
 let lastHeard = null;
+let wasDraining = false;
 
-/** Fetches and shows everything, now and then every second. A newer call overtakes this one. */
+async function fetchAll() {
+  const [process, { executors }, failures, jobs, job] = await Promise.all([
+    ...["process", "executors", "failures"].map((path) => request(path)),
+    fetchJobs(),
+    fetchHistory(),
+  ]);
+  return { process, executors, failures, jobs, job };
+}
+
+/** Fetches and shows everything, now and then every second, and gives it. A newer call overtakes this one. */
 async function refresh() {
   clearTimeout(timer);
   const turn = ++latest;
-  const paths = ["process", "executors", jobsPath(), "failures"];
-  const answers = await Promise.all(paths.map((path) => request(path))).catch((error) => error);
+  const all = await fetchAll().catch((error) => ({ error }));
   if (turn !== latest) return;
-  if (answers.status === 401) return askForToken();
+  if (all.error?.status === 401) return askForToken();
   if (!document.hidden) timer = setTimeout(refresh, PERIOD_MS);
-  if (Array.isArray(answers)) showAll(...answers);
-  else showLost(answers);
+  if (all.error) return showLost(all.error);
+  showAll(all);
+  return all;
 }
 
 function showLink(state, tone) {
@@ -25,10 +35,12 @@ function showLink(state, tone) {
   document.body.classList.toggle("stale", tone === "bad");
 }
 
-function showAll(process, { executors }, jobs, failures) {
+function showAll(all) {
+  const { process, executors, failures, jobs, job } = all;
   const now = Date.parse(process.now);
   lastHeard = new Date();
-  showLink("Live", "good");
+  wasDraining = process.problems.some((it) => it.kind === "draining");
+  showLink(...(wasDraining ? ["Shutting down", "warn"] : ["Live", "good"]));
   byId("sign-in").hidden = true;
   byId("main").hidden = false;
   document.body.classList.toggle("read-only", !process.controls);
@@ -39,25 +51,31 @@ function showAll(process, { executors }, jobs, failures) {
     `pid ${process.pid}`,
     `up ${roughly(Math.max(0, now - Date.parse(process.started_at)) / 1000)}`,
     !process.controls && "read-only",
+    `times in ${Intl.DateTimeFormat().resolvedOptions().timeZone}`,
   ));
-  showExecutors(executors);
-  showJobs(jobs, now);
+  noteProcess(all, now);
+  showFindings(findings(all));
   showFailures(failures, now);
+  showExecutors(executors);
+  showFunctions(executors);
+  showJobs(jobs, now);
+  if (job !== undefined) showHistory(job, now);
 }
 
 function showLost(error) {
   const age = lastHeard ? ` These figures are from ${lastHeard.toLocaleTimeString()}.` : "";
   showLink("Offline", "bad");
-  show(byId("lost"), `Lost the server${error.status ? ` (${error.message})` : ""}.${age} Trying again.`);
+  const why = wasDraining ? ", which was shutting down" : error.status ? ` (${error.message})` : "";
+  show(byId("lost"), `Lost the server${why}.${age} Trying again.`);
 }
 
 function askForToken() {
   const why = token
     ? "The server refused that token. It may have restarted with a new one."
-    : "Enter it here, or open a link that ends in #token=…";
+    : "Enter it here, or paste a link that ends in #token=…";
   showLink("Locked", "warn");
   show(byId("sign-in-why"), why);
-  byId("resize").close();
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   byId("main").hidden = true;
   byId("sign-in").hidden = false;
   byId("token").focus();
@@ -65,7 +83,8 @@ function askForToken() {
 
 byId("sign-in").onsubmit = (event) => {
   event.preventDefault();
-  useToken(byId("token").value.trim());
+  const given = byId("token").value.trim();
+  useToken(tokenInLink(given) ?? given.replace(/^(Authorization: *)?Bearer +/i, ""));
   event.target.reset();
   refresh();
 };

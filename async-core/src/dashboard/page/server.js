@@ -5,25 +5,41 @@ const PATIENCE_MS = 5000;
 
 let token = null;
 
-/** The tab remembers the token across reloads, where the browser allows that. */
-function useToken(given) {
-  token = given ?? token;
+// The tab remembers things across reloads, where the browser allows that.
+function remember(key, value) {
   try {
-    token ??= sessionStorage.getItem(BASE);
-    if (token) sessionStorage.setItem(BASE, token);
+    sessionStorage.setItem(BASE + key, JSON.stringify(value));
   } catch {}
+}
+
+function remembered(key) {
+  try {
+    return JSON.parse(sessionStorage.getItem(BASE + key));
+  } catch {
+    return null;
+  }
+}
+
+function useToken(given) {
+  token = given?.replace(/[^!-~]/g, "") ?? token ?? remembered("token");
+  remember("token", token);
+}
+
+/** The token in a link that ends in `#token=…`, if `text` is one. */
+function tokenInLink(text) {
+  const given = text.match(/#token=(.+)/)?.[1];
+  try {
+    return given && decodeURIComponent(given);
+  } catch {
+    return given; // A token may have a plain `%`.
+  }
 }
 
 /** Takes `#token=…` out of the address bar, where it could be seen or shared. */
 function takeTokenFromLink() {
-  let given = location.hash.match(/^#token=(.+)/)?.[1];
-  if (given) {
-    history.replaceState(null, "", location.origin + location.pathname + location.search);
-    try {
-      given = decodeURIComponent(given);
-    } catch {} // A token may have a plain `%`.
-  }
-  useToken(given?.replace(/[^!-~]/g, ""));
+  const given = tokenInLink(location.hash);
+  if (given) history.replaceState(null, "", location.origin + location.pathname + location.search);
+  useToken(given);
 }
 
 /** GETs `path`, or POSTs `body` to it. An error from the server has its `status`. */
@@ -37,19 +53,11 @@ async function request(path, body) {
     headers,
     signal: AbortSignal.timeout(PATIENCE_MS),
   });
-  if (response.ok) return body ? null : response.json();
+  if (response.ok) return response.headers.get("Content-Type") || !body ? response.json() : null;
   const answer = await response.json().catch(() => null);
   const error = new Error(answer?.error ?? `the server answered ${response.status}`);
   throw Object.assign(error, { status: response.status });
 }
 
+const query = (path, parameters) => `${path}?${new URLSearchParams(parameters)}`;
 const reason = (error) => (error.status ? error.message : "the server did not answer");
-
-let toastTimer;
-
-function toast(text, tone) {
-  show(byId("toast"), text, tone);
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => show(byId("toast"), ""), tone ? 10000 : 3000);
-}
-

@@ -4,6 +4,10 @@ const byId = (id) => document.getElementById(id);
 const count = (number) => number.toLocaleString("en");
 const words = (key) => key.replaceAll("_", " ");
 const list = (...items) => items.filter(Boolean).join(" · ");
+const plural = (number, one, many = `${one}s`) => `${count(number)} ${number === 1 ? one : many}`;
+
+/** Cuts the middle out of a name that would fill a message. */
+const brief = (name) => (name.length > 60 ? `${name.slice(0, 36)}…${name.slice(-20)}` : name);
 
 /** A span of seconds, in the unit that suits it. */
 function span(seconds) {
@@ -34,12 +38,39 @@ function until(instant, now) {
 }
 
 /** An RFC 3339 instant as its own zone's clock shows it. */
-const wallTime = (instant) => `${instant.slice(0, 10)} ${instant.slice(11, 19)}`;
+const wallTime = (instant) => `${instant.slice(0, 10)} ${instant.slice(11, 19)} ${instant.slice(23).replace("Z", "UTC")}`;
+
+/** An instant on this browser's clock, with its date unless that is today's. */
+function clockTime(instant, now) {
+  // Swedish writes dates and times as ISO 8601 does.
+  const [day, time] = new Date(instant).toLocaleString("sv").split(" ");
+  return day === new Date(now).toLocaleDateString("sv") ? time : `${day} ${time}`;
+}
+
+const when = (instant, now) => `${ago(instant, now)} (${clockTime(instant, now)})`;
+
+const percentiles = ({ p50, p99, max }) => (max ? list(`p50 ${span(p50)}`, `p99 ${span(p99)}`) : "–");
+
+/** The outcomes that are neither a success nor a duplicate, with their counts. */
+function troubles({ succeeded, duplicate, ...others }) {
+  return list(...Object.entries(others).map(([how, calls]) => calls && `${count(calls)} ${words(how)}`));
+}
 
 /** Leaves unchanged text alone, which keeps a selection in it. */
 function show(element, text, tone) {
   if (element.textContent !== text) element.textContent = text;
   element.dataset.tone = tone ?? "";
+}
+
+/** As `show`, and a line may break where the name's own words end. */
+function showName(element, name) {
+  if (element.textContent === name) return;
+  const parts = name.split(/(?<=[_./]|::)/);
+  element.replaceChildren(...parts.flatMap((part) => [part, document.createElement("wbr")]));
+}
+
+function showOutcome(element, outcome) {
+  show(element, words(outcome ?? ""), outcome === "succeeded" ? "good" : "bad");
 }
 
 /** Keeps one copy of `template` in `parent` for each item. Copies last, and so does focus in them. */
@@ -48,6 +79,15 @@ class Rows {
 
   constructor(parent, template, keyOf, setUp = () => {}) {
     Object.assign(this, { parent: byId(parent), template: byId(template), keyOf, setUp });
+  }
+
+  rows() {
+    return this.#rows.values();
+  }
+
+  /** The keys of the rows, from the top. */
+  keys() {
+    return Array.from(this.parent.children, (element) => element.dataset.key);
   }
 
   /** Calls `fill` with each item and its row, which has the template's parts by name. */

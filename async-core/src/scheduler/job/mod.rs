@@ -173,6 +173,11 @@ impl Record {
         self.state.lock().paused
     }
 
+    #[cfg(feature = "dashboard")]
+    pub(super) fn is_failing(&self) -> bool {
+        super::status::is_failure(self.state.lock().history.last_outcome)
+    }
+
     /// Whether [`Owner::rest`] is still to come.
     pub(super) fn holds_delay(&self) -> bool {
         self.state.lock().holds_delay
