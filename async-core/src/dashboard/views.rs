@@ -98,14 +98,7 @@ pub(super) fn job(job: &JobStatus) -> Value {
 }
 
 fn schedule(schedule: &ScheduleStatus) -> Value {
-    // Which zone `local` is on this machine, if that has a name.
-    let named =
-        (schedule.zone).and_then(|zone| zone.resolve().ok().filter(|&it| it != Zone::Local));
-    json!({
-        "schedule": schedule.text,
-        "zone": schedule.zone.map(|zone| zone.to_string()),
-        "zone_name": named.map(|zone| zone.to_string()),
-    })
+    json!({ "schedule": schedule.text, "zone": schedule.zone.map(|zone| zone.to_string()) })
 }
 
 pub(super) fn run(run: &JobRun) -> Value {

@@ -25,7 +25,7 @@ fn it_shows_what_fills_a_pool_and_pauses_it() {
     (0..7).for_each(|_| drop(export(held.0.clone())));
     drop(ping());
     let browser = Browser::on(&server);
-    browser.sees(&part("default", "busiest"), "export: 2 running · 5 queued");
+    browser.sees(&part("default", "busiest"), "export\n2 running · 5 queued");
     browser.sees("#functions tr", "export");
     browser.sees(&part("default/ping", "queued"), "1");
 

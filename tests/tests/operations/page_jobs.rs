@@ -81,7 +81,13 @@ fn a_double_click_is_one_action_and_its_row_stays_with_the_result() {
     );
 
     browser.double_click(&part("second", "pause"));
+    let top = "Math.round(document.activeElement.getBoundingClientRect().top)";
     browser.sees(&part("second", "pause"), "Resume");
+    let aimed_at = browser.eval(top);
+    // It sorts before both, and its report lengthens the page above them.
+    failed_once(&app, "another");
+    browser.sees("#jobs tr:last-child", "another");
+    assert_eq!(browser.eval(top), aimed_at);
     browser.press(&part("second", "run"), &ENTER.repeat(2));
     browser.sees(&part("second", "outcome"), "succeeded");
     app.idle_blocking();
@@ -139,9 +145,11 @@ fn each_schedule_has_its_zone_and_names_and_toasts_fit_the_screen() {
     app.schedule(&endless, Trigger::never(), || ()).unwrap();
     let server = Server::of(&app);
     let browser = Browser::on(&server);
-    for zone in ["in Asia/Tokyo", "in Europe/Paris", ", the server's zone"] {
+    for zone in ["in Asia/Tokyo", "in Europe/Paris"] {
         browser.sees(&part(NAME, "schedule"), zone);
     }
+    let schedules = browser.text(&part(NAME, "schedule"));
+    assert!(schedules.matches(" in ").count() == 3 && !schedules.contains("local"));
 
     // Each word is a text node, which has one box unless it is broken.
     let is_whole = format!(

@@ -26,6 +26,15 @@ document.addEventListener("click", (event) => {
 // A key that is held down would press a button over and over.
 document.addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.preventDefault());
 
+/** Scrolls by as much as `change` moves the row or card under the pointer, so that a click hits what it was aimed at. */
+function holdingStill(change) {
+  const aimedAt = document.querySelector("main :is(tbody tr, .executor):hover");
+  const top = () => aimedAt.getBoundingClientRect().top;
+  const before = aimedAt && top();
+  change();
+  if (aimedAt?.isConnected && Math.abs(top() - before) >= 1) scrollBy(0, top() - before);
+}
+
 /** Disables `button` until `work` has ended, and for a double click's time. */
 async function whileDisabled(button, work) {
   button.ariaDisabled = true;

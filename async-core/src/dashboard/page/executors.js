@@ -68,13 +68,13 @@ function rateSince(sample, at, ended) {
 function busiest({ functions }) {
   const [most] = functions.filter(unfinished).sort((a, b) => unfinished(b) - unfinished(a));
   const states = most && ["running", "queued", "pending"].map((state) => most[state] && `${count(most[state])} ${state}`);
-  return most ? `${brief(most.name)}: ${list(...states)}` : "–";
+  return most ? `${most.name}\n${list(...states)}` : "–";
 }
 
 /** When it goes past its core size, in words. */
 function growthOf({ core_size, max_size, growth }) {
   if (max_size <= core_size) return "does not grow";
-  const occasions = { queue_first: "only once the queue is full", eager: "before calls queue", elastic: "while its tasks wait" };
+  const occasions = { queue_first: "only once the queue is full", eager: "before calls queue", elastic: "while tasks wait" };
   return `grows ${max_size < UNLIMITED ? `to ${count(max_size)} ` : ""}${occasions[growth]}`;
 }
 

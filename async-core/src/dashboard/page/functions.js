@@ -28,7 +28,7 @@ function showFunctions(executors) {
       it.retries && plural(it.retries, "retry", "retries"),
       it.outcomes.duplicate && plural(it.outcomes.duplicate, "duplicate"),
     ));
-    show(row.troubles, troubles(it.outcomes));
+    show(row.troubles, troubles(it.outcomes) && `· ${troubles(it.outcomes)}`);
     show(row.wait, percentiles(it.queue_wait));
     show(row.run, percentiles(it.run_time));
   });

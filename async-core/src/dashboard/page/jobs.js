@@ -101,9 +101,9 @@ function currentRun(job, now) {
   );
 }
 
-function scheduleText({ schedule, zone, zone_name }) {
-  const whose = zone === "local" ? `${zone_name ?? "local time"}, the server's zone` : zone;
-  return zone ? `${schedule}\n  in ${whose}` : schedule;
+/** A zone is `local` only if the server's has no name. */
+function scheduleText({ schedule, zone }) {
+  return zone ? `${schedule}\n  in ${zone === "local" ? "the server's zone" : zone}` : schedule;
 }
 
 function fillJob(job, row, now) {
@@ -114,9 +114,9 @@ function fillJob(job, row, now) {
 
   const [next] = job.next_fires;
   row.fires.hidden = !next;
-  show(row.next, next ? `${until(next, now)} (${clockTime(next, now)})` : "");
+  show(row.next, next ? until(next, now) : "");
   show(row.later, job.next_fires.map(wallTime).join("\n"));
-  show(row.never, next ? "" : "–");
+  show(row.at, next ? clockTime(next, now) : "–");
 
   row.going.hidden = !activity(job);
   show(row.activity, activity(job), activity(job) === "Running" ? "busy" : "warn");

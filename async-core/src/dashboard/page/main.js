@@ -25,7 +25,7 @@ async function refresh() {
   if (all.error?.status === 401) return askForToken();
   if (!document.hidden) timer = setTimeout(refresh, PERIOD_MS);
   if (all.error) return showLost(all.error);
-  showAll(all);
+  holdingStill(() => showAll(all));
   return all;
 }
 
