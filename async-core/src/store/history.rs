@@ -72,7 +72,7 @@ impl JobRun {
 pub(crate) struct Runs(Option<Arc<VecDeque<JobRun>>>);
 
 impl Runs {
-    pub(crate) fn iter(&self) -> impl Iterator<Item = &JobRun> {
+    pub(crate) fn iter(&self) -> impl DoubleEndedIterator<Item = &JobRun> {
         self.0.iter().flat_map(|runs| runs.iter())
     }
 
@@ -96,6 +96,19 @@ impl Runs {
         let place = runs.iter().take_while(|it| it.end() > run.end()).count();
         runs.insert(place, run);
         runs.truncate(KEPT);
+    }
+
+    /// These, with each of `later` merged in.
+    pub(crate) fn with(&self, later: &Self) -> Self {
+        let mut all = self.clone();
+        later.iter().rev().for_each(|run| all.merge(run.clone()));
+        all
+    }
+
+    /// The first of [`with`](Self::with), without making the rest.
+    pub(crate) fn latest_with<'a>(&'a self, later: &'a Self) -> Option<&'a JobRun> {
+        let heads = self.latest().into_iter().chain(later.latest());
+        heads.max_by_key(|run| run.end())
     }
 }
 

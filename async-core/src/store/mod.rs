@@ -17,9 +17,7 @@ mod wire;
 use std::error::Error;
 use std::pin::Pin;
 
-pub(crate) use self::format::{
-    Answer, Ask, Attempt, InForce, Lease, Log, Reply, Row, Stored, Write,
-};
+pub(crate) use self::format::{Answer, Ask, Attempt, InForce, Lease, Reply, Row, Stored, Write};
 pub use self::history::JobRun;
 pub(crate) use self::history::Runs;
 pub(crate) use self::memory::Memory;

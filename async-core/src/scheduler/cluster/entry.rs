@@ -142,7 +142,7 @@ impl Entry {
     }
 
     fn has_more_to_tell(&self) -> bool {
-        self.is_untold || !self.news.is_empty()
+        self.is_untold || self.news.due() != NEVER
     }
 
     /// Whether a shutdown should wait for a write.
@@ -172,6 +172,9 @@ impl Entry {
     ) -> Step {
         let follows_row = is_open && self.follows_row;
         let manual = (self.waiting.front()).map(|it| from_date(it.tick().scheduled_at()));
+        if !is_open || !self.is_enrolled {
+            self.news.hurry();
+        }
         let refresh = match self.is_paused && follows_row && replica.refresh != NEVER {
             true => replica.refresh.min(PAUSED_REFRESH),
             false => replica.refresh,
@@ -181,14 +184,15 @@ impl Entry {
             manual,
             watches: follows_row || manual.is_some(),
             describes: follows_row || self.is_untold,
-            has_news: !self.news.is_empty(),
+            has_news: self.news.due() <= now.mono,
             refresh: self.is_enrolled.then_some(refresh),
         };
         let mut step = (self.claimant).step(replica, &self.timing, wants, now, calendar);
         match &mut step {
-            Step::Ask(Some(write)) => self.news.send_with(write, now.wall),
+            Step::Ask(Some(write)) => self.news.send_with(write, now),
             Step::Ask(None) => {}
-            Step::Wait(_) => {
+            Step::Wait(until) => {
+                *until = self.news.due().min(*until);
                 self.is_untold = false;
                 if self.recover() {
                     self.show(true, now);
@@ -224,14 +228,13 @@ impl Entry {
             return;
         }
         let row = &self.claimant.stored(&self.timing).row;
-        let mut log = row.log.clone();
-        self.news.add_to(&mut log, now.wall);
-        let latest = log.runs.latest().map(|run| run.claim);
+        let latest = (row.log.runs.latest_with(self.news.runs())).map(|run| run.claim);
         self.record.follow_cluster(ClusterView {
             is_news: mem::replace(&mut self.shown, latest) != latest || has_recovered,
-            recent: log.runs,
+            recent: row.log.runs.clone(),
+            unwritten: self.news.runs().clone(),
             elsewhere: self.claimant.is_taken(now).then(|| held_run(row)),
-            last_success: log.succeeded,
+            last_success: row.log.succeeded.max(self.news.succeeded()),
             last_replica: row.replica.clone(),
         });
     }
@@ -244,7 +247,7 @@ impl Entry {
         now: Now,
     ) -> Vec<Event> {
         if answer.written {
-            self.news.confirm();
+            self.news.confirm(now);
         }
         let has_recovered = answer.written && self.recover();
         let shows_pause = answer.stored.iter().any(|it| it.row.log.paused.is_some());

@@ -234,6 +234,7 @@ impl Cluster {
     /// Blocks until the leases of the runs that have ended are released. That of a run which the
     /// drain left behind must outlast it, and so is left to expire.
     pub(super) fn close(self: &Arc<Self>) {
+        self.batcher.lock().wake_all();
         self.attend();
         let mut exchanged = self.exchanged.subscribe();
         let owes_write = || self.batcher.lock().owes_write();

@@ -16,7 +16,9 @@ pub(super) struct History {
     pub(super) progress: Option<(u64, u64)>,
     pub(super) last_replica: Option<String>,
     /// The runs that have ended: this process's, or a cluster job's on any replica.
-    pub(super) recent: Runs,
+    recent: Runs,
+    /// A cluster job's that have ended here, and are not in the store yet.
+    unwritten: Runs,
     /// The run that has the lease on another replica. Boxed, since few jobs have one.
     pub(super) elsewhere: Option<Box<JobRun>>,
     pub(super) runs: u64,
@@ -28,10 +30,11 @@ pub(super) struct History {
 /// A cluster job as its row shows it, with what this replica is yet to write there.
 pub(in crate::scheduler) struct ClusterView {
     pub(in crate::scheduler) recent: Runs,
+    pub(in crate::scheduler) unwritten: Runs,
     pub(in crate::scheduler) elsewhere: Option<JobRun>,
     pub(in crate::scheduler) last_success: Option<Nanos>,
     pub(in crate::scheduler) last_replica: Option<String>,
-    /// Whether the latest of `recent` replaces the last outcome that is known here.
+    /// Whether the latest run replaces the last outcome that is known here.
     pub(in crate::scheduler) is_news: bool,
 }
 
@@ -52,16 +55,39 @@ impl History {
 
     pub(super) fn follow(&mut self, view: ClusterView) {
         if view.is_news {
-            let latest = view.recent.latest();
+            let latest = view.recent.latest_with(&view.unwritten);
             self.last_start = latest.and_then(|run| run.started_at.map(from_date));
             self.last_lateness = latest.and_then(|run| run.lateness.map(nanos));
             self.last_duration = latest.and_then(|run| run.duration.map(nanos));
             self.last_outcome = latest.and_then(|run| run.outcome);
             self.last_error = latest.and_then(|run| run.error.clone());
             let has_failed = |run: &&JobRun| run.outcome != Some(Outcome::Succeeded);
-            self.last_failure = view.recent.iter().find(has_failed).map(JobRun::end);
+            let failed = view
+                .recent
+                .iter()
+                .chain(view.unwritten.iter())
+                .filter(has_failed);
+            self.last_failure = failed.map(JobRun::end).max();
         }
         (self.last_success, self.last_replica) = (view.last_success, view.last_replica);
-        (self.recent, self.elsewhere) = (view.recent, view.elsewhere.map(Box::new));
+        (self.recent, self.unwritten) = (view.recent, view.unwritten);
+        self.elsewhere = view.elsewhere.map(Box::new);
+    }
+
+    /// A run of a job without `cluster` has ended.
+    pub(super) fn push(&mut self, run: JobRun) {
+        // It may have had `cluster` until now.
+        if self.unwritten.latest().is_some() {
+            self.recent = self.recent.with(&std::mem::take(&mut self.unwritten));
+        }
+        self.recent.push(run);
+    }
+
+    pub(super) fn last_run(&self) -> Option<&JobRun> {
+        self.recent.latest_with(&self.unwritten)
+    }
+
+    pub(super) fn all(&self) -> Runs {
+        self.recent.with(&self.unwritten)
     }
 }

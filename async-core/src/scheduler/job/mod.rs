@@ -430,7 +430,7 @@ impl Record {
     }
 
     pub(super) fn history(&self) -> Vec<JobRun> {
-        let runs = self.state.lock().history.recent.clone();
+        let runs = self.state.lock().history.all();
         runs.iter().cloned().collect()
     }
 

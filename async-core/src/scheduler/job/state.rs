@@ -184,7 +184,7 @@ impl State {
     pub(super) fn note(&mut self, run: JobRun, ending: &Ending, now: Now) {
         self.history.note(ending, now.wall);
         if !self.setup.cluster {
-            self.history.recent.push(run);
+            self.history.push(run);
         }
     }
 
@@ -221,7 +221,7 @@ impl State {
             waiting: self.runs.iter().filter(|run| run.is_waiting()).count(),
             queued: self.queued.is_some(),
             current_run: own.map(Run::summary).or_else(|| elsewhere.cloned()),
-            last_run: history.recent.latest().cloned(),
+            last_run: history.last_run().cloned(),
             last_start: (history.last_start.map(to_date))
                 .max(elsewhere.and_then(|run| run.started_at)),
             last_lateness: history.last_lateness.map(duration),
