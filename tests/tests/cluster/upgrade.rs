@@ -160,8 +160,12 @@ pub(crate) fn a_role_that_may_not_change_tables_is_given_the_sql(kind: Kind) {
 
 pub(crate) fn a_row_of_format_2_opens_whole(kind: Kind) {
     let server = Server::start(kind);
+    Released::connect(&server);
     if kind != Kind::Redis {
-        output(server.client().arg(include_str!("format_2/table.sql")));
+        let step = include_str!(
+            "../../../async-core/src/store/postgres/migrations/0002_schedules_and_attempts.sql"
+        );
+        output(server.client().arg(step));
     }
     let (today, tick) = (midnight(), midnight() - 2 * DAY);
     assert!(write_format_2(&server, tick));

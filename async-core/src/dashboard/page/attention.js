@@ -68,12 +68,12 @@ function noteProcess({ process, executors, jobs }, now) {
 
   for (const card of executorCards.rows()) card.samples = [];
   const gone = before.pauses.filter((name) => !pauses.includes(name));
-  const isRestart = Date.parse(started_at) >= before.now;
-  show(byId("notice-text"), isRestart
+  const news = Date.parse(started_at) >= before.now
     ? `The service restarted at ${clockTime(started_at, now)}. Its counts began again, and any resize or pause `
-      + `is gone, except a cluster job's.${gone.length ? ` No longer paused: ${gone.join(", ")}.` : ""}`
+      + "is gone, except a cluster job's."
     : `Another replica has answered: pid ${pid} on ${host}. Executors, counts and jobs without `
-      + "cluster are each replica's own, and so are their controls.");
+      + "cluster are each replica's own, and so are their controls.";
+  show(byId("notice-text"), gone.length ? `${news} No longer paused: ${gone.join(", ")}.` : news);
   byId("notice").hidden = false;
 }
 

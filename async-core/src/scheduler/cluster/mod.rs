@@ -14,6 +14,7 @@ mod claimant;
 mod driver;
 mod entry;
 mod news;
+mod observer;
 mod program;
 mod settings;
 #[cfg(test)]
@@ -30,9 +31,10 @@ use async_calendar::Overlap;
 use tokio::sync::{Notify, oneshot, watch};
 
 use self::batch::Batcher;
-use self::claim::{Claim, Hold, Replica};
+use self::claim::{Claim, Replica};
 use self::claimant::Event;
 use self::entry::{Effect, Entry};
+use self::observer::Claimed;
 pub(super) use self::settings::{NO_TABLE, Terms, fault_in_name};
 use self::ticks::{NEVER, Ticks};
 use self::timing::whole_micros;
@@ -40,11 +42,11 @@ use super::job::{Context, Launch, Record, RunId};
 use super::spec::{Change, Setup};
 use super::tick::Tick;
 use crate::log;
-use crate::store::{JobRun, Server};
+use crate::store::Server;
 use crate::sync::{Mutex, MutexGuard};
 use crate::task::TaskErrorKind::{Cancelled, NotRunning, Rejected};
-use crate::task::{Ending, Observer, Outcome, TaskError, block_until};
-use crate::time::{Nanos, Now, SECOND, duration, from_date, nanos, to_date};
+use crate::task::{TaskError, block_until};
+use crate::time::{Nanos, Now, SECOND, nanos, to_date};
 
 /// How long a shutdown waits for the store to take the last leases back.
 const LAST_RELEASE: Duration = Duration::from_secs(3);
@@ -352,7 +354,7 @@ impl Cluster {
         let _launching = (!self.is_virtual).then(|| self.launching.lock());
         let (is_open, run, attempt) = (!self.batcher.lock().is_stopped, claim.run, claim.attempt);
         let (turn, is_manual) = (claim.turn.clone(), claim.is_manual());
-        let (granted, progress) = (claim.clone(), Mutex::default());
+        let observer = Claimed::new(Arc::clone(self), Arc::clone(&record.name), claim.clone());
         let launch = self.edit(record, |entry, now| {
             let tick = Tick::new(to_date(attempt.tick)).with_missed(attempt.missed);
             let is_off = entry.timing.off_since.is_some() && turn.is_some();
@@ -366,12 +368,7 @@ impl Cluster {
         })??;
         turn.inspect(|turn| record.count(turn.skips, turn.misses));
         let ended = (self.is_virtual && !is_manual).then(|| launch.watch());
-        let observer = Arc::new(Claimed {
-            cluster: Arc::clone(self),
-            job: Arc::clone(&record.name),
-            claim: granted,
-            progress,
-        });
+        let observer = Arc::new(observer);
         let mut call = launch.submit_claimed(attempt.number, token, observer);
         // What is left in `call` drops outside the lock.
         self.edit(record, |entry, _| {
@@ -380,80 +377,5 @@ impl Cluster {
             }
         });
         ended
-    }
-}
-
-/// Tells a lease how its run goes, and the job's log how it went.
-struct Claimed {
-    cluster: Arc<Cluster>,
-    job: Arc<str>,
-    claim: Box<Claim>,
-    /// The run, once it has started.
-    progress: Mutex<Option<JobRun>>,
-}
-
-impl Claimed {
-    /// `change` is also told whether the replica is stopping.
-    fn tell(&self, has_ended: bool, change: impl FnOnce(&mut Hold, bool)) {
-        let mut batcher = self.cluster.batcher.lock();
-        let is_stopping = batcher.is_stopped;
-        let Some(entry) = batcher.entries.get_mut(&self.job) else {
-            return;
-        };
-        let (mut must_write, mut call) = (has_ended, None);
-        if let Some(hold) = entry.claimant.hold(self.claim.run) {
-            let before = hold.attempt;
-            change(hold, is_stopping);
-            must_write |= hold.attempt != before;
-            call = entry.call.take_if(|_| hold.is_over());
-        }
-        if must_write {
-            entry.wake = 0;
-            drop((batcher, call));
-            self.cluster.attend();
-        }
-    }
-
-    fn log(&self, ending: &Ending) {
-        let started = self.progress.lock().take();
-        let (mut batcher, now) = self.cluster.lock();
-        let run = match started {
-            Some(run) => JobRun {
-                duration: run.started_at.map(|at| duration(now.wall - from_date(at))),
-                ..run
-            },
-            // Its tick is given back, or counts as a skip.
-            None if matches!(ending.outcome(), Outcome::Cancelled | Outcome::Rejected) => return,
-            None => JobRun {
-                started_at: None,
-                lateness: None,
-                ..self.claim.run_at(&batcher.replica, now.wall)
-            },
-        };
-        if let Some(entry) = batcher.entries.get_mut(&self.job) {
-            entry.add_run(run.ended(ending), now);
-        }
-    }
-}
-
-impl Observer for Claimed {
-    fn started(&self, attempt: u32) {
-        let (batcher, now) = self.cluster.lock();
-        let begin = || self.claim.run_at(&batcher.replica, now.wall);
-        self.progress.lock().get_or_insert_with(begin).attempt = attempt;
-        drop(batcher);
-        self.tell(false, |hold, _| hold.start(attempt));
-    }
-
-    fn resolved(&self, ending: &Ending) {
-        self.log(ending);
-        let is_cancelled = matches!(ending.outcome(), Outcome::Cancelled | Outcome::NotRunning);
-        self.tell(false, |hold, is_stopping| {
-            hold.resolve(is_cancelled, is_stopping)
-        });
-    }
-
-    fn ended(&self) {
-        self.tell(true, |hold, _| hold.end());
     }
 }
