@@ -29,15 +29,15 @@ pub(super) fn group() -> Group {
             .flatten(),
     );
     workloads.extend([8, 64].map(handlers).into_iter().flatten());
-    workloads.extend([1, 16].map(family));
+    workloads.extend([1, 1000].map(family));
     workloads.extend([100, 10_000].map(bursts).into_iter().flatten());
     workloads.push(sleeping(4000));
     Group {
         title: "Service shapes",
         about: "`steady/KIND/RATE` makes that many calls a second, and counts the CPU of the caller inside \
             each call and of all other threads. In `handlers`, that many tasks on a multi-thread runtime each \
-            await call after call; in `family` each such call makes 4 more and joins them. `burst` makes that \
-            many calls and joins them. `sleeping` has 4,000 slots whose calls sleep for 10 ms.",
+            await call after call. `burst` makes that many calls and joins them, and in `family` each of \
+            those makes 4 more and joins them. `sleeping` has 4,000 slots whose calls sleep for 10 ms.",
         workloads,
     }
 }
@@ -91,14 +91,14 @@ async fn join<E>(children: [impl Future<Output = Result<u64, E>>; CHILDREN]) -> 
     product
 }
 
-fn family(count: usize) -> Workload {
-    let entry = Entry::new(Handlers { count, job: tiny });
+fn family(calls: usize) -> Workload {
+    let entry = Entry::new(Joined { calls, job: tiny });
     // Only the parents take permits, since children that wait for one would deadlock.
     let by_hand = limited(entry, |job| {
         join([job; CHILDREN].map(|job| tokio::spawn(async move { job() })))
     });
     Workload::new(
-        format!("family/{count}"),
+        format!("family/{calls}"),
         COSTS,
         [entry.ours(parent), by_hand.target(1.5)],
     )
