@@ -30,12 +30,14 @@ async fn warn(gate: Arc<Gate>) {
     let (workers, pool) = (&gate.workers, gate.pool());
     let calls = |queued| Unfinished::new(&pool.name, &workers.started(|_| true), queued);
     let (mut without_progress, mut probe) = (0, None::<JoinHandle<()>>);
+    let mut ended = 0;
     loop {
-        workers
-            .woken
-            .until(|| !pool.is_idle() || pool.counters.is_sparse() || without_progress > 0)
+        // A call may end before this wakes. Going back to listening would have each call wake it.
+        let is_in_use = || !pool.is_idle() || pool.in_flight.released() != ended;
+        (workers.woken)
+            .until(|| is_in_use() || pool.counters.is_sparse() || without_progress > 0)
             .await;
-        let ended = pool.in_flight.released();
+        ended = pool.in_flight.released();
         sleep(CHECK_EVERY).await;
         pool.counters.relax(CHECK_EVERY / 2);
         pool.queue.trim();
