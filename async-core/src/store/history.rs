@@ -84,7 +84,9 @@ impl Runs {
     pub(crate) fn push(&mut self, run: JobRun) {
         let runs = Arc::make_mut(self.0.get_or_insert_default());
         runs.truncate(KEPT - 1);
-        runs.reserve_exact(1);
+        if runs.len() == runs.capacity() {
+            runs.reserve_exact(runs.len().clamp(1, KEPT - runs.len()));
+        }
         runs.push_front(run);
     }
 

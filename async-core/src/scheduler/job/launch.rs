@@ -1,7 +1,7 @@
 //! Gives a run to its executor, and follows it to its true end.
 
 use std::mem;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_calendar::{Overlap, display_duration};
@@ -14,6 +14,7 @@ use super::{Record, cancelled};
 use crate::executor::{CallRef, Executor, RunOptions, WhenFull};
 use crate::scheduler::error::JobError;
 use crate::scheduler::tick::Tick;
+use crate::sync::BriefLock;
 use crate::task::{Ending, Observer, Outcome, RetryPolicy, TaskError, TaskErrorKind, waker_fn};
 use crate::time::{Alarm, Nanos, SECOND, duration, nanos};
 use crate::{log, unwind};
@@ -43,7 +44,7 @@ impl Launch {
                 id: run.id,
                 may_skip: state.setup.overlap == Overlap::Allow,
                 cluster: None,
-                ending: OnceLock::new(),
+                ending: BriefLock::new(None),
             },
             tick: run.tick,
             executor: state.executor.clone(),
@@ -178,7 +179,7 @@ struct Progress {
     may_skip: bool,
     cluster: Option<Arc<dyn Observer>>,
     /// Left for the end to note, unless the body may outlive it.
-    ending: OnceLock<Ending>,
+    ending: BriefLock<Option<Ending>>,
 }
 
 impl Progress {
@@ -208,7 +209,10 @@ impl Observer for Progress {
         let mut state = self.record.state.lock();
         // No tick falls due during the run of a fixed delay, so nothing else would tell of a hang.
         let usual = state.history.last_duration.unwrap_or(0);
-        let limit = (state.setup.fixed_delay()).map(|gap| 2 * usual + nanos(gap) + OVERDUE);
+        let limit = state
+            .setup
+            .fixed_delay
+            .map(|gap| 2 * usual + nanos(gap) + OVERDUE);
         let mut waited = 0;
         if let Some(run) = state.run(self.id) {
             (run.attempt, run.is_backing_off) = (attempt, false);
@@ -259,17 +263,18 @@ impl Observer for Progress {
                 }
                 // A tick that was withdrawn is no run.
                 Some(run) if !run.is_wanted() && run.callers.is_empty() => {}
-                _ => _ = self.ending.set(ending.clone()),
+                _ => *self.ending.lock() = Some(ending.clone()),
             }
         } else {
-            _ = self.ending.set(ending.clone());
+            *self.ending.lock() = Some(ending.clone());
         }
         self.cluster.iter().for_each(|it| it.resolved(ending));
         answer(callers, ending);
     }
 
     fn ended(&self) {
-        let (record, ending) = (&self.record, self.ending.get());
+        let ending = self.ending.lock().take();
+        let (record, ending) = (&self.record, ending.as_ref());
         let now = record.context.clock().now();
         let mut state = record.state.lock();
         let Some(run) = state.take(self.id) else {

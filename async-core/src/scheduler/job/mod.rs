@@ -110,7 +110,7 @@ pub(super) struct Declined;
 #[must_use]
 pub(super) struct Withdrawn {
     calls: Vec<CallRef>,
-    queued: Option<Run>,
+    queued: Option<Box<Run>>,
     pub(super) body: Option<Body>,
     /// The tick of a one-shot was queued.
     pub(super) had_one_shot: bool,
@@ -185,7 +185,7 @@ impl Record {
 
     pub(super) fn is_idle_one_shot(&self) -> bool {
         let state = self.state.lock();
-        state.running() == 0 && state.setup.is_one_shot()
+        state.running() == 0 && state.setup.is_one_shot
     }
 
     pub(super) fn status(&self, next_fires: Vec<Nanos>) -> JobStatus {
@@ -206,9 +206,9 @@ impl Record {
             (run.is_one_shot, lost) = (due.is_one_shot, None);
             match admit(state.setup.overlap, state.running(), state.queued.is_some()) {
                 Admission::Start => launch = Launch::new(self, run, &mut state),
-                Admission::Queue => state.queued = Some(run),
+                Admission::Queue => state.queued = Some(Box::new(run)),
                 Admission::Join => {
-                    let queued = state.queued.get_or_insert(run);
+                    let queued = state.queued.get_or_insert_with(|| Box::new(run));
                     queued.absorb(tick);
                     queued.is_one_shot |= due.is_one_shot;
                     skips = 1;
@@ -231,7 +231,7 @@ impl Record {
         let mut state = self.state.lock();
         let tick = tick.with_zone(state.setup.zone_at(tick.scheduled_at()));
         let mut run = state.new_run(tick, due, true);
-        run.is_one_shot = state.setup.is_one_shot();
+        run.is_one_shot = state.setup.is_one_shot;
         Launch::new(self, run, &mut state)
     }
 
@@ -263,14 +263,14 @@ impl Record {
         }
         let tick = Tick::new(to_date(now.wall)).with_zone(state.setup.zone);
         let joined = state.queued.take_if(|_| admission == Admission::Join);
-        let mut run = joined.unwrap_or_else(|| state.new_run(tick, now.mono, false));
+        let mut run = joined.map_or_else(|| state.new_run(tick, now.mono, false), |run| *run);
         // Nobody has the handle yet, so this runs nothing under the lock.
         let (record, id) = (Arc::downgrade(self), run.id);
         caller.on_cancel(move || record.upgrade().iter().for_each(|it| it.lose_caller(id)));
         run.callers.push(caller);
         run.waiting += 1;
         if admission != Admission::Start {
-            state.queued = Some(run);
+            state.queued = Some(Box::new(run));
         } else if let Some(launch) = Launch::new(self, run, &mut state) {
             drop(state);
             launch.go();
@@ -388,11 +388,11 @@ impl Record {
         let is_free = state.running() == 0;
         let next = state.queued.take_if(|_| is_free).and_then(|mut run| {
             run.launched = self.context.clock().now().mono;
-            Launch::new(self, run, &mut state)
+            Launch::new(self, *run, &mut state)
         });
         let is_idle = state.running() == 0;
         let rests = is_idle && mem::take(&mut state.holds_delay);
-        let is_one_shot = is_idle && state.setup.is_one_shot();
+        let is_one_shot = is_idle && state.setup.is_one_shot;
         drop(state);
         first();
         if rests {

@@ -94,7 +94,7 @@ pub(super) struct State {
     /// The runs that have been launched, in the order of their ids.
     runs: VecDeque<Run>,
     /// Starts when nothing is running.
-    pub(super) queued: Option<Run>,
+    pub(super) queued: Option<Box<Run>>,
     last_id: RunId,
     /// A removed job of the same name still has a run going.
     pub(super) follows_namesake: bool,

@@ -27,6 +27,9 @@ pub(in crate::scheduler) struct Spec {
 pub(in crate::scheduler) struct Setup {
     /// Empty for a disabled job.
     pub(in crate::scheduler) schedules: Vec<Schedule>,
+    /// The shortest of their fixed delays. Like the next, it spares each run a look at them.
+    pub(in crate::scheduler) fixed_delay: Option<Duration>,
+    pub(in crate::scheduler) is_one_shot: bool,
     /// For a run that no schedule asked for: that of the first cron schedule, or else of the first.
     pub(in crate::scheduler) zone: Zone,
     pub(in crate::scheduler) executor: String,
@@ -94,7 +97,13 @@ impl Spec {
         schedules.retain(|_| is_scheduler_on);
         schedules.shrink_to_fit();
         let options = self.options.clone().over(defaults);
+        let gap = |schedule: &Schedule| match schedule.cadence {
+            Cadence::Delay(gap) => Some(gap),
+            _ => None,
+        };
         Setup {
+            fixed_delay: schedules.iter().filter_map(gap).min(),
+            is_one_shot: !schedules.is_empty() && schedules.iter().all(Schedule::is_one_shot),
             schedules,
             zone,
             executor: options.executor.unwrap_or_else(|| SCHEDULER.to_owned()),
@@ -142,18 +151,5 @@ impl Setup {
         let all = || self.schedules.iter().filter(|_| self.schedules.len() > 1);
         let found = (all().find(has_tick)).or_else(|| all().find(|it| !it.follows_wall_clock()));
         found.map_or(self.zone, |schedule| schedule.zone)
-    }
-
-    /// The shortest of its fixed delays.
-    pub(in crate::scheduler) fn fixed_delay(&self) -> Option<Duration> {
-        let gap = |schedule: &Schedule| match schedule.cadence {
-            Cadence::Delay(gap) => Some(gap),
-            _ => None,
-        };
-        self.schedules.iter().filter_map(gap).min()
-    }
-
-    pub(in crate::scheduler) fn is_one_shot(&self) -> bool {
-        !self.schedules.is_empty() && self.schedules.iter().all(Schedule::is_one_shot)
     }
 }
