@@ -44,6 +44,48 @@ impl<T: ?Sized> Mutex<T> {
     }
 }
 
+/// A lock for a few instructions that two threads seldom want at once. Since nobody sleeps on it,
+/// it takes one atomic step where a [`Mutex`] takes two.
+#[cfg(not(all(test, model)))]
+pub(crate) struct BriefLock<T: ?Sized>(spin::mutex::SpinMutex<T>);
+
+#[cfg(all(test, model))]
+pub(crate) use Mutex as BriefLock;
+
+#[cfg(not(all(test, model)))]
+impl<T: ?Sized> BriefLock<T> {
+    #[inline(always)]
+    pub(crate) const fn new(value: T) -> Self
+    where
+        T: Sized,
+    {
+        Self(spin::mutex::SpinMutex::new(value))
+    }
+
+    #[inline]
+    pub(crate) fn lock(&self) -> spin::mutex::SpinMutexGuard<'_, T> {
+        loop {
+            match self.0.try_lock() {
+                Some(guard) => return guard,
+                None => wait_while(&|| self.0.is_locked()),
+            }
+        }
+    }
+}
+
+#[cfg(not(all(test, model)))]
+#[cold]
+fn wait_while(is_locked: &dyn Fn() -> bool) {
+    let backoff = crossbeam_utils::Backoff::new();
+    while is_locked() {
+        match backoff.is_completed() {
+            false => backoff.snooze(),
+            // The holder has lost its core, and a yield gives none to a thread of lower priority.
+            true => thread::sleep(std::time::Duration::from_micros(50)),
+        }
+    }
+}
+
 /// Something that may happen often, and costs one load while nobody listens for it.
 #[derive(Default)]
 pub(crate) struct Event {

@@ -24,13 +24,19 @@ pub(crate) struct Attempt<'a> {
     queued: Option<Status>,
     /// The attempts before this one.
     earlier: u32,
+    /// Boxed, so that a plain attempt is quick to move.
+    extras: Option<Box<Extras>>,
+    started: Option<(u64, Instant)>,
+    error: Option<TaskError>,
+}
+
+#[derive(Default)]
+struct Extras {
     context: Option<Context>,
     /// Of `timeout`, and of `attempt_timeout`.
     deadline: Option<Alarm>,
     own_deadline: Option<Alarm>,
     watcher: Option<oneshot::Sender<()>>,
-    started: Option<(u64, Instant)>,
-    error: Option<TaskError>,
 }
 
 /// What follows a failed attempt.
@@ -58,10 +64,7 @@ impl<'a> Attempt<'a> {
             header,
             queued: admitted.then_some(status),
             earlier: 0,
-            context: None,
-            deadline: None,
-            own_deadline: None,
-            watcher: None,
+            extras: None,
             started: (status.data() & 1 == 1).then(|| (status.data(), Instant::now())),
             error: None,
         }
@@ -77,10 +80,11 @@ impl<'a> Attempt<'a> {
 
     /// Takes what the caller, or the attempt before, has left.
     fn take_over(&mut self) {
+        let extras = self.extras.get_or_insert_default();
         self.header.carried(|carried| {
-            self.context = carried.context.take();
+            extras.context = carried.context.take();
             if let Some(watches) = carried.watches.take() {
-                (self.deadline, self.watcher) = (watches.deadline, watches.attempt);
+                (extras.deadline, extras.watcher) = (watches.deadline, watches.attempt);
             }
             self.earlier = carried.failed_attempts;
         });
@@ -110,13 +114,16 @@ impl<'a> Attempt<'a> {
     #[inline]
     fn set_deadlines(&mut self) {
         let alarm = |after, action| self.host.alarm(after, Arc::clone(self.call), action);
-        if let Some(limit) = self.header.timeout().filter(|_| self.deadline.is_none()) {
-            self.deadline = alarm(limit, Expiry::TimeOut("it"));
+        let (number, Some(extras)) = (self.number(), &mut self.extras) else {
+            return;
+        };
+        if let Some(limit) = self.header.timeout().filter(|_| extras.deadline.is_none()) {
+            extras.deadline = alarm(limit, Expiry::TimeOut("it"));
         }
         if let Some(policy) = self.header.retry()
             && let Some(limit) = policy.values.attempt_timeout
         {
-            self.own_deadline = match self.number() < policy.values.attempts {
+            extras.own_deadline = match number < policy.values.attempts {
                 true => alarm(limit, Expiry::Interrupt(self.earlier)),
                 false => alarm(limit, Expiry::TimeOut("its last attempt")),
             };
@@ -128,8 +135,7 @@ impl<'a> Attempt<'a> {
         match self.host.decoration() {
             Ok(None) => {}
             Ok(decoration) => {
-                let context = self
-                    .context
+                let context = (self.extras.get_or_insert_default().context)
                     .get_or_insert_with(|| Context::of(tracing::Span::none()));
                 context.decoration = decoration;
             }
@@ -141,7 +147,7 @@ impl<'a> Attempt<'a> {
     #[inline]
     pub(super) fn step(&mut self, mut body: impl FnMut()) -> bool {
         if self.error.is_none() {
-            let stepped = match &mut self.context {
+            let stepped = match self.extras.as_mut().and_then(|it| it.context.as_mut()) {
                 None => catch(body),
                 Some(context) => context.around(&mut body),
             };
@@ -212,21 +218,22 @@ impl<'a> Attempt<'a> {
             self.announce();
             return Retried::Here;
         }
+        let extras = self.extras.get_or_insert_default();
         self.header.carry(|carried| {
-            carried.context = self.context.take();
+            carried.context = extras.context.take();
             let watches = |deadline| {
                 Box::new(Watches {
                     deadline: Some(deadline),
                     ..Watches::default()
                 })
             };
-            carried.watches = self.deadline.take().map(watches);
+            carried.watches = extras.deadline.take().map(watches);
         });
         if !self.host.retry(self.call, after, suspend) {
             let left = self
                 .header
                 .carried(|it| (it.context.take(), it.watches.take()));
-            self.context = left.and_then(|(context, _)| context);
+            extras.context = left.and_then(|(context, _)| context);
             return Retried::No;
         }
         self.end();
@@ -239,11 +246,8 @@ impl<'a> Attempt<'a> {
     /// Frees the call's place before its handle resolves, so that whoever waited finds room.
     #[inline]
     pub(super) fn end(&mut self) {
-        if self.deadline.is_some() || self.own_deadline.is_some() {
-            (self.deadline, self.own_deadline) = (None, None);
-        }
-        if let Some(decoration) = self.context.as_mut().and_then(|it| it.decoration.take()) {
-            contain("a decorator", || drop(decoration));
+        if let Some(extras) = &mut self.extras {
+            extras.end();
         }
         if let Some((stamp, started)) = self.started {
             self.host.sample(self.header, stamp, started.elapsed());
@@ -256,7 +260,7 @@ impl<'a> Attempt<'a> {
     /// The last attempt has ended.
     #[inline]
     pub(super) fn end_turn(&self) {
-        if self.call.order_key().is_some() {
+        if self.call.order_key().is_some_and(|key| key.turn().end()) {
             self.host.end_turn(&**self.call);
         }
     }
@@ -269,6 +273,15 @@ impl<'a> Attempt<'a> {
     }
 
     pub(super) fn enter_span(&self) -> Option<Entered<'_>> {
-        self.context.as_ref().map(|context| context.span.enter())
+        Some(self.extras.as_ref()?.context.as_ref()?.span.enter())
+    }
+}
+
+impl Extras {
+    fn end(&mut self) {
+        (self.deadline, self.own_deadline) = (None, None);
+        if let Some(decoration) = self.context.as_mut().and_then(|it| it.decoration.take()) {
+            contain("a decorator", || drop(decoration));
+        }
     }
 }

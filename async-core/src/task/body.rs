@@ -1,13 +1,15 @@
 //! The two kinds of body. This file is compiled for each function, so it leaves all that it can to
 //! `drive`.
 
-use std::pin::{Pin, pin};
+use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
+use pin_project_lite::pin_project;
+
 use super::call::{Call, Host, RunOn};
 use super::cell::{Body, Cell};
-use super::drive::{self, Again, Work};
+use super::drive::{self, Again, OnRuntime, Work};
 use super::order::MaybeOrdered;
 use super::retry::Retry;
 use super::state::{Kind, Status};
@@ -98,7 +100,7 @@ impl<C: Closure<R, Output = R>, R: Send + 'static> Body<R> for Blocking<C> {
     ) {
         let mut work = Taken {
             cell,
-            body: None,
+            body: &mut None,
             step: Whole,
         };
         drive::on_thread(
@@ -136,40 +138,74 @@ impl<C: Closure<R, Output: Future<Output = R> + Send + 'static>, R: Send + 'stat
         let RunOn::Runtime(worker) = on else {
             unreachable!("an async call is only given to a runtime");
         };
+        let attempts = OnRuntime::new(cell.core(), this, host);
         if const { size_of::<C::Output>() > LARGEST_INLINE } {
-            worker.set(with_future(cell, this, host, |body| {
-                Box::pin(C::call(body))
-            }));
+            let make = |body: &mut _| Box::pin(C::call(body));
+            worker.set(Driven {
+                future: None,
+                body: None,
+                attempts,
+                cell,
+                make,
+            });
         } else {
-            worker.set(with_future(cell, this, host, C::call));
+            worker.set(Driven {
+                future: None,
+                body: None,
+                attempts,
+                cell,
+                make: C::call,
+            });
         }
     }
 }
 
-/// Has the room for the future that `make` makes.
-async fn with_future<B, R, V, K, F>(
-    cell: &Cell<B, R, V, K>,
-    this: &Arc<dyn Call>,
-    host: &dyn Host,
-    make: impl Fn(&mut Option<B::Closure>) -> F + Send,
-) where
+pin_project! {
+    /// Has the room for the future that `make` makes. Its fields are dropped in this order.
+    struct Driven<'a, B, R, V, K, F, M>
+    where
+        B: Body<R>,
+        R: Send,
+        R: 'static,
+        V: Verdict<R>,
+    {
+        #[pin]
+        future: Option<F>,
+        body: Option<B::Closure>,
+        attempts: OnRuntime<'a, R, V>,
+        cell: &'a Cell<B, R, V, K>,
+        make: M,
+    }
+}
+
+impl<B, R, V, K, F, M> Future for Driven<'_, B, R, V, K, F, M>
+where
     B: Body<R, Closure: Closure<R>>,
     R: Send + 'static,
     V: Verdict<R>,
     K: MaybeOrdered,
-    F: Future<Output = R> + Send,
+    F: Future<Output = R>,
+    M: Fn(&mut Option<B::Closure>) -> F,
 {
-    let future = pin!(None);
-    let mut work = Taken {
-        cell,
-        body: None,
-        step: Polled { future, make },
-    };
-    drive::on_runtime(cell.core(), &mut work, this, host).await;
+    type Output = ();
+
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<()> {
+        let this = self.project();
+        let step = Polled {
+            future: this.future,
+            make: &*this.make,
+        };
+        let mut work = Taken {
+            cell: this.cell,
+            body: this.body,
+            step,
+        };
+        this.attempts.poll(&mut work, context)
+    }
 }
 
 /// How an attempt at `C` goes on.
-trait Step<C, R>: Send {
+trait Step<C, R> {
     fn poll(&mut self, body: &mut Option<C>, context: &mut Context<'_>) -> Poll<R>;
 
     #[inline(always)]
@@ -187,12 +223,10 @@ impl<C: Closure<R, Output = R>, R> Step<C, R> for Whole {
 
 struct Polled<'a, F, M> {
     future: Pin<&'a mut Option<F>>,
-    make: M,
+    make: &'a M,
 }
 
-impl<C, F: Future + Send, M: Fn(&mut Option<C>) -> F + Send> Step<C, F::Output>
-    for Polled<'_, F, M>
-{
+impl<C, F: Future, M: Fn(&mut Option<C>) -> F> Step<C, F::Output> for Polled<'_, F, M> {
     #[inline(always)]
     fn poll(&mut self, body: &mut Option<C>, context: &mut Context<'_>) -> Poll<F::Output> {
         loop {
@@ -212,7 +246,7 @@ impl<C, F: Future + Send, M: Fn(&mut Option<C>) -> F + Send> Step<C, F::Output>
 /// A body that is out of its cell.
 struct Taken<'a, B: Body<R>, R, V, K, S> {
     cell: &'a Cell<B, R, V, K>,
-    body: Option<B::Closure>,
+    body: &'a mut Option<B::Closure>,
     step: S,
 }
 
@@ -225,11 +259,11 @@ where
     S: Step<B::Closure, R>,
 {
     fn start(&mut self) -> Option<Status> {
-        self.cell.start(&mut self.body)
+        self.cell.start(self.body)
     }
 
     fn poll(&mut self, context: &mut Context<'_>) -> Poll<R> {
-        self.step.poll(&mut self.body, context)
+        self.step.poll(self.body, context)
     }
 
     fn drop_future(&mut self) {
@@ -237,7 +271,7 @@ where
     }
 
     fn drop_body(&mut self) {
-        self.body = None;
+        *self.body = None;
     }
 
     fn again(&mut self) -> Option<&mut dyn Again<R>> {
@@ -262,7 +296,7 @@ where
     }
 
     fn suspend(&mut self, key: u64) -> bool {
-        self.cell.suspend(&mut self.body, key)
+        self.cell.suspend(self.body, key)
     }
 }
 

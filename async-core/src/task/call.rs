@@ -139,8 +139,11 @@ pub(crate) trait Host: Send + Sync {
         false
     }
 
-    /// The last attempt of a call that has an order key has ended.
+    /// The last attempt of a call has ended, and another with its order key has come.
     fn end_turn(&self, _call: &dyn Call) {}
+
+    /// A worker is through with these calls, whose turns may have ended with no other behind them.
+    fn forget_turns(&self, _calls: &mut dyn Iterator<Item = &dyn Call>) {}
 
     /// Whether a call whose attempt has failed may make the next at once, in the slot that it has.
     fn retry_at_once(&self, _call: &Header) -> bool {

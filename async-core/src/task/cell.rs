@@ -14,7 +14,7 @@ use super::header::Header;
 use super::order::{MaybeOrdered, OrderKey};
 use super::state::{Kind, State, Status};
 use super::verdict::Verdict;
-use crate::sync::Mutex;
+use crate::sync::BriefLock;
 
 /// What a call runs.
 pub(crate) trait Body<R>: Sized + 'static {
@@ -43,7 +43,7 @@ enum Contents<C, R> {
     Stage(Stage<R>),
 }
 
-impl<C: Send + 'static, R: Send> Holds<R> for Contents<C, R> {
+impl<C: Send + 'static, R: Send + 'static> Holds<R> for Contents<C, R> {
     #[inline]
     fn stage(&mut self) -> Option<&mut Stage<R>> {
         match self {
@@ -52,10 +52,17 @@ impl<C: Send + 'static, R: Send> Holds<R> for Contents<C, R> {
         }
     }
 
-    fn replace_body(&mut self, stage: Stage<R>) -> Option<Box<dyn Send>> {
-        match mem::replace(self, Self::Stage(stage)) {
-            Self::Body(body) if const { mem::needs_drop::<C>() } => Some(Box::new(body)),
-            _ => None,
+    fn vacate(&mut self, body: &mut Option<Box<dyn Send>>) -> &mut Stage<R> {
+        loop {
+            match self {
+                Self::Stage(stage) => return stage,
+                Self::Body(_) => {
+                    let left = mem::replace(self, Self::Stage(Stage::Empty));
+                    if const { mem::needs_drop::<C>() } {
+                        *body = Some(Box::new(left));
+                    }
+                }
+            }
         }
     }
 }
@@ -63,7 +70,7 @@ impl<C: Send + 'static, R: Send> Holds<R> for Contents<C, R> {
 impl<B: Body<R>, R: Send + 'static, V: Verdict<R>, K: MaybeOrdered> Cell<B, R, V, K> {
     #[inline]
     pub(crate) fn new(header: Header, body: B, key: K) -> Arc<Self> {
-        let inner = Mutex::new(Inner {
+        let inner = BriefLock::new(Inner {
             waiter: None,
             contents: Contents::Body(body.into_closure()),
         });

@@ -70,6 +70,7 @@ impl Context {
     }
 
     /// The current thread's, whose span is `span`, unless there is nothing to carry.
+    #[inline]
     pub(crate) fn capture(span: Span, decoration: Option<Decoration>) -> Option<Self> {
         if span.is_none() && decoration.is_none() {
             return None;

@@ -11,16 +11,16 @@ use super::error::{Outcome, TaskError};
 use super::failure::{Cause, Failure, FailureKind};
 use super::header::Header;
 use super::nesting::{discard, discard_boxed};
-use super::observer::{Ending, Observed};
+use super::observer::Ending;
 use super::state::{State, Status};
 use super::verdict::{self, Verdict};
-use crate::sync::Mutex;
+use crate::sync::BriefLock;
 use crate::unwind::contain;
 
 pub(super) struct Core<V, C: ?Sized> {
     pub(super) header: Header,
     pub(super) verdict: PhantomData<V>,
-    pub(super) inner: Mutex<Inner<C>>,
+    pub(super) inner: BriefLock<Inner<C>>,
 }
 
 pub(super) type Erased<R, V> = Core<V, dyn Holds<R>>;
@@ -43,23 +43,22 @@ pub(super) trait Holds<R>: Send {
     /// `None` while it holds the body.
     fn stage(&mut self) -> Option<&mut Stage<R>>;
 
-    /// Gives the body, if that needs to be dropped.
-    fn replace_body(&mut self, stage: Stage<R>) -> Option<Box<dyn Send>>;
+    /// As `stage`, once a body has made way for one. That goes to `body`, if it needs to be dropped.
+    fn vacate(&mut self, body: &mut Option<Box<dyn Send>>) -> &mut Stage<R>;
 }
 
 impl<R: Send + 'static, V: Verdict<R>> Erased<R, V> {
     /// Fixes the outcome: at the end of the last attempt, or else from outside, in a state that
     /// `abort` accepts. Gives the status before, or `None` if the outcome is another.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn resolve(
         &self,
         host: &dyn Host,
         result: Result<R, TaskError>,
         abort: Option<fn(State) -> bool>,
     ) -> Option<Status> {
-        let mut observed = self
-            .header
-            .observed()
-            .map(|it| (it, ending::<R, V>(&result)));
+        let observed = self.header.observed();
+        let ending = observed.map(|_| ending::<R, V>(&result));
         let mut inner = self.inner.lock();
         let status = self.header.status();
         let state = status.state();
@@ -72,14 +71,17 @@ impl<R: Send + 'static, V: Verdict<R>> Erased<R, V> {
             return None;
         }
         host.count(&self.header, outcome::<R, V>(&result));
-        let (stage, unreceived) = match status.is_detached() {
-            true => (Stage::Empty, Some(result)),
-            false => (Stage::Result(result), None),
+        let mut body = None;
+        let stage = inner.contents.vacate(&mut body);
+        let runner = match stage {
+            Stage::Running(runner) => runner.take(),
+            _ => None,
         };
-        let before = match inner.contents.stage() {
-            Some(before) => Ok(mem::replace(before, stage)),
-            None => Err(inner.contents.replace_body(stage)),
-        };
+        let mut unreceived = None;
+        match status.is_detached() {
+            true => (*stage, unreceived) = (Stage::Empty, Some(result)),
+            false => *stage = Stage::Result(result),
+        }
         let waiter = inner.waiter.take();
         let runs_on = abort.is_some() && state == State::Running;
         let next = if runs_on {
@@ -92,23 +94,22 @@ impl<R: Send + 'static, V: Verdict<R>> Erased<R, V> {
 
         // Whoever has seen the handle resolve must find its key's status ended. A run's observer
         // may launch the next run, so it comes after the report.
-        let tell = |observed: Option<(&Observed, Ending)>| {
-            if let Some((observed, ending)) = observed {
-                observed.resolved(&ending);
+        let tell = |is_run: bool| {
+            if let (Some(observed), Some(ending)) = (observed, &ending)
+                && observed.run.is_some() == is_run
+            {
+                observed.resolved(ending);
                 if state != State::Running {
                     observed.ended();
                 }
             }
         };
-        tell(observed.take_if(|(it, _)| it.run.is_none()));
+        tell(false);
 
-        match before {
-            Ok(Stage::Running(runner)) => wake(runner.filter(|_| runs_on)),
-            Ok(Stage::Result(_) | Stage::Empty) => {}
-            Err(body) => {
-                body.into_iter().for_each(|body| discard_boxed(host, body));
-                discard_carried(&self.header, host);
-            }
+        wake(runner.filter(|_| runs_on));
+        if state != State::Running {
+            body.into_iter().for_each(|body| discard_boxed(host, body));
+            discard_carried(&self.header, host);
         }
         wake(waiter);
         match unreceived {
@@ -116,7 +117,7 @@ impl<R: Send + 'static, V: Verdict<R>> Erased<R, V> {
             Some(result) => report::<R, V>(&self.header, host, result),
             None => {}
         }
-        tell(observed);
+        tell(true);
         Some(status)
     }
 
@@ -128,6 +129,7 @@ impl<R: Send + 'static, V: Verdict<R>> Erased<R, V> {
             .is_some()
     }
 
+    #[inline(never)]
     pub(super) fn abort(
         &self,
         host: &dyn Host,
@@ -166,7 +168,7 @@ impl<R: Send + 'static, V: Verdict<R>> Erased<R, V> {
         wake(waiter);
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn take(&self) -> Option<Result<R, TaskError>> {
         let result = self.inner.lock().contents.stage()?.take_result()?;
         if result.as_ref().map_or(true, V::is_err) {
@@ -186,7 +188,7 @@ impl<R: Send + 'static, V: Verdict<R>> Erased<R, V> {
         unresolved
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn detach(&self, host: &dyn Host) {
         let mut inner = self.inner.lock();
         self.header.set_status(self.header.status().detached());

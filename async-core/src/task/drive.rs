@@ -1,9 +1,10 @@
 //! Drives a body through its attempts in one slot. Like the core, this is compiled once for each
 //! result type.
 
-use std::future::poll_fn;
 use std::sync::Arc;
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll, Waker, ready};
+
+use tokio::task::coop::poll_proceed;
 
 use super::attempt::{Attempt, Retried};
 use super::call::{Call, Host};
@@ -14,7 +15,7 @@ use super::verdict::Verdict;
 use crate::unwind::contain;
 
 /// A body, as a worker has it.
-pub(super) trait Work<R>: Send {
+pub(super) trait Work<R> {
     /// Takes the body from its cell, if the call is queued. Gives its status in the queue.
     fn start(&mut self) -> Option<Status>;
 
@@ -58,43 +59,77 @@ pub(super) fn on_thread<R: Send + 'static, V: Verdict<R>>(
     }
 }
 
-pub(super) async fn on_runtime<R: Send + 'static, V: Verdict<R>>(
-    core: &Erased<R, V>,
-    work: &mut dyn Work<R>,
-    this: &Arc<dyn Call>,
-    host: &dyn Host,
-) {
-    let Some(status) = work.start() else {
-        return;
-    };
-    let mut running = Running {
-        core,
-        work,
-        attempt: Attempt::new(this, &core.header, host, status, true),
-        is_over: false,
-    };
-    running.attempt.begin();
-    loop {
-        let (mut value, mut interruptible) = (None, false);
-        poll_fn(|context| {
-            let alive = !core.header.status().is_cancelled()
-                && (running.attempt).step(|| poll(running.work, context, &mut value));
-            // The worker's waker never changes, so once is enough.
-            let goes_on =
-                alive && value.is_none() && (interruptible || core.wake_on_abort(context.waker()));
-            interruptible = true;
-            if goes_on {
-                Poll::Pending
-            } else {
-                Poll::Ready(())
-            }
-        })
-        .await;
-        running.finish(value);
-        if running.is_over {
-            return;
+/// The attempts at an `async fn`. It ends the last when dropped, so that the call resolves even if
+/// its runtime stops under it.
+pub(super) struct OnRuntime<'a, R: Send + 'static, V: Verdict<R>> {
+    core: &'a Erased<R, V>,
+    this: &'a Arc<dyn Call>,
+    host: &'a dyn Host,
+    /// `None` before the first attempt, and after the last.
+    attempt: Option<Attempt<'a>>,
+    /// Whether an abort wakes this attempt. A worker's waker never changes, so once is enough.
+    is_watched: bool,
+}
+
+impl<'a, R: Send + 'static, V: Verdict<R>> OnRuntime<'a, R, V> {
+    #[inline]
+    pub(super) fn new(core: &'a Erased<R, V>, this: &'a Arc<dyn Call>, host: &'a dyn Host) -> Self {
+        Self {
+            core,
+            this,
+            host,
+            attempt: None,
+            is_watched: false,
         }
-        tokio::task::coop::consume_budget().await;
+    }
+
+    #[inline]
+    pub(super) fn poll(&mut self, work: &mut dyn Work<R>, context: &mut Context<'_>) -> Poll<()> {
+        let core = self.core;
+        let attempt = match &mut self.attempt {
+            Some(attempt) => attempt,
+            none => {
+                let Some(status) = work.start() else {
+                    return Poll::Ready(());
+                };
+                let attempt = none.insert(Attempt::new(
+                    self.this,
+                    &core.header,
+                    self.host,
+                    status,
+                    true,
+                ));
+                attempt.begin();
+                attempt
+            }
+        };
+        loop {
+            let mut value = None;
+            if !core.header.status().is_cancelled()
+                && attempt.step(|| poll(work, context, &mut value))
+                && value.is_none()
+                && (self.is_watched || core.wake_on_abort(context.waker()))
+            {
+                self.is_watched = true;
+                return Poll::Pending;
+            }
+            contain("the `Drop` of a task's argument", || work.drop_future());
+            if finish(core, work, attempt, value) {
+                self.attempt = None;
+                return Poll::Ready(());
+            }
+            self.is_watched = false;
+            ready!(poll_proceed(context)).made_progress();
+        }
+    }
+}
+
+impl<R: Send + 'static, V: Verdict<R>> Drop for OnRuntime<'_, R, V> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(attempt) = &mut self.attempt {
+            conclude(self.core, attempt, None);
+        }
     }
 }
 
@@ -102,34 +137,6 @@ pub(super) async fn on_runtime<R: Send + 'static, V: Verdict<R>>(
 fn poll<R>(work: &mut dyn Work<R>, context: &mut Context<'_>, value: &mut Option<R>) {
     if let Poll::Ready(returned) = work.poll(context) {
         *value = Some(returned);
-    }
-}
-
-/// Finishes the attempt when dropped, so that the call resolves even if its runtime stops under it.
-struct Running<'a, R: Send + 'static, V: Verdict<R>> {
-    core: &'a Erased<R, V>,
-    work: &'a mut dyn Work<R>,
-    attempt: Attempt<'a>,
-    is_over: bool,
-}
-
-impl<R: Send + 'static, V: Verdict<R>> Running<'_, R, V> {
-    #[inline]
-    fn finish(&mut self, value: Option<R>) {
-        contain("the `Drop` of a task's argument", || {
-            self.work.drop_future()
-        });
-        self.is_over = finish(self.core, self.work, &mut self.attempt, value);
-    }
-}
-
-impl<R: Send + 'static, V: Verdict<R>> Drop for Running<'_, R, V> {
-    fn drop(&mut self) {
-        if !self.is_over {
-            // With no body, it is not retried.
-            contain("the `Drop` of a task's argument", || self.work.drop_body());
-            self.finish(None);
-        }
     }
 }
 
@@ -152,6 +159,17 @@ fn finish<R: Send + 'static, V: Verdict<R>>(
         }
     }
     contain("the `Drop` of a task's argument", || work.drop_body());
+    conclude(core, attempt, value);
+    true
+}
+
+/// Ends the last attempt.
+#[inline]
+fn conclude<R: Send + 'static, V: Verdict<R>>(
+    core: &Erased<R, V>,
+    attempt: &mut Attempt<'_>,
+    value: Option<R>,
+) {
     let failed = value.as_ref().is_none_or(V::is_err);
     attempt.end();
     attempt.end_turn();
@@ -159,7 +177,6 @@ fn finish<R: Send + 'static, V: Verdict<R>>(
     let _span = failed.then(|| attempt.enter_span());
     core.resolve(attempt.host, result, None);
     core.header.observed().inspect(|observed| observed.ended());
-    true
 }
 
 /// Has an attempt that failed or expired retried, if it may be. Leaves `value` if it stands.

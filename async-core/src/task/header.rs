@@ -12,7 +12,7 @@ use super::function::{Function, Overrides};
 use super::observer::{Observed, Run};
 use super::retry::RetryPolicy;
 use super::state::{State, Status};
-use crate::sync::Mutex;
+use crate::sync::BriefLock;
 use crate::sync::atomic::AtomicU64;
 use crate::sync::atomic::Ordering::{Acquire, Release};
 use crate::time::Alarm;
@@ -24,12 +24,11 @@ pub(crate) struct Header {
 }
 
 /// What a plain call does not pay for.
-#[derive(Default)]
 struct Extras {
     /// Boxed apart, so that a call with only a span fits the allocator's fastest sizes.
     given: Option<Box<Given>>,
     observed: OnceBox<Observed>,
-    carried: Mutex<Carried>,
+    carried: BriefLock<Carried>,
 }
 
 /// What passes from the caller to the first attempt, and from each to the next.
@@ -55,6 +54,21 @@ struct Given {
     overrides: Option<Arc<Overrides>>,
 }
 
+impl Extras {
+    #[inline]
+    fn new(given: Option<Box<Given>>, context: Option<Context>) -> Box<Self> {
+        let carried = BriefLock::new(Carried {
+            context,
+            ..Carried::default()
+        });
+        Box::new(Self {
+            given,
+            observed: OnceBox::new(),
+            carried,
+        })
+    }
+}
+
 impl Header {
     #[inline]
     pub(crate) fn new(function: &'static Function, status: Status) -> Self {
@@ -65,6 +79,7 @@ impl Header {
         }
     }
 
+    #[inline]
     pub(crate) fn with(
         self,
         Args(args): Args,
@@ -76,14 +91,7 @@ impl Header {
         if given.is_none() && context.is_none() {
             return self;
         }
-        let extras = OnceBox::with_value(Box::new(Extras {
-            given,
-            observed: OnceBox::new(),
-            carried: Mutex::new(Carried {
-                context,
-                ..Carried::default()
-            }),
-        }));
+        let extras = OnceBox::with_value(Extras::new(given, context));
         Self { extras, ..self }
     }
 
@@ -203,6 +211,6 @@ impl Header {
     }
 
     fn extras(&self) -> &Extras {
-        self.extras.get_or_init(Box::default)
+        self.extras.get_or_init(|| Extras::new(None, None))
     }
 }

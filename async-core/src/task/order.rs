@@ -4,10 +4,41 @@ use std::any::Any;
 use std::hash::{BuildHasher, Hash, RandomState};
 use std::sync::LazyLock;
 
+use crate::sync::atomic::AtomicU8;
+use crate::sync::atomic::Ordering::SeqCst;
+
+/// Whether a call's turn ends before another call lines up behind it. Each side sets its mark and
+/// learns of the other's in one step, so a call with nobody behind it ends without the lock on the lines.
+#[derive(Debug, Default)]
+pub struct Turn(AtomicU8);
+
+impl Turn {
+    const FOLLOWED: u8 = 1;
+    const ENDED: u8 = 2;
+
+    /// Gives `false` if the turn has ended alone, and so will be passed to nobody.
+    pub(crate) fn follow(&self) -> bool {
+        self.0.load(SeqCst) & Self::FOLLOWED != 0
+            || self.0.fetch_or(Self::FOLLOWED, SeqCst) != Self::ENDED
+    }
+
+    /// Gives whether the turn must be passed on.
+    pub(crate) fn end(&self) -> bool {
+        self.0.fetch_or(Self::ENDED, SeqCst) & Self::FOLLOWED != 0
+    }
+
+    pub(crate) fn has_ended_alone(&self) -> bool {
+        self.0.load(SeqCst) == Self::ENDED
+    }
+}
+
 /// Keys are equal if they have one type, and are equal as that.
 pub trait OrderKey: Any + Send + Sync {
     /// Worked out once.
     fn hash_code(&self) -> u64;
+
+    /// Of the call that has this key.
+    fn turn(&self) -> &Turn;
 
     /// Whether the two calls take turns.
     fn equals(&self, other: &dyn OrderKey) -> bool;
@@ -27,6 +58,7 @@ impl MaybeOrdered for () {}
 #[derive(Debug)]
 pub struct Ordered<T> {
     hash: u64,
+    turn: Turn,
     value: T,
 }
 
@@ -37,7 +69,11 @@ impl<T: Hash + Eq + Send + Sync + 'static> Ordered<T> {
         // Keys may come from outside, so they must not be able to choose their hash.
         static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
         let hash = HASHER.hash_one(&value);
-        Self { hash, value }
+        Self {
+            hash,
+            turn: Turn::default(),
+            value,
+        }
     }
 }
 
@@ -52,12 +88,14 @@ impl<T: Eq + Send + Sync + 'static> OrderKey for Ordered<T> {
         self.hash
     }
 
+    fn turn(&self) -> &Turn {
+        &self.turn
+    }
+
     fn equals(&self, other: &dyn OrderKey) -> bool {
         let other = (other as &dyn Any).downcast_ref::<Self>();
         // This runs under the gate's lock, which a panic must not leave half way.
-        other.is_some_and(|other| {
-            self.hash == other.hash
-                && crate::unwind::catch(|| self.value == other.value).unwrap_or(true)
-        })
+        other
+            .is_some_and(|other| crate::unwind::catch(|| self.value == other.value).unwrap_or(true))
     }
 }

@@ -14,10 +14,12 @@ use crate::sync::{MODEL, Mutex, thread};
 
 /// About the least CPU that it takes to put a thread to sleep and wake it.
 const SLEEP: Duration = Duration::from_micros(3);
-/// The most CPU that a wait may lose to spinning, on average.
+/// The CPU that spinning may lose for each call, on average.
 const LOSS: Duration = Duration::from_nanos(200);
 /// The most that a thread may save up.
 const MOST_CREDIT: Duration = Duration::from_micros(200);
+/// The other side may be waiting for this very core.
+const YIELD_AFTER: Duration = Duration::from_micros(1);
 
 /// What a thread spins for.
 #[derive(Clone, Copy)]
@@ -28,37 +30,39 @@ pub(crate) enum Spin {
     ForResult,
 }
 
-/// A spin costs the time that it takes, and earns a [`SLEEP`] if it succeeds. A thread that is out of
-/// credit skips enough spins to keep within [`LOSS`], and then gets a little to try again with.
+/// A spin costs the time that it takes, and earns a [`SLEEP`] if it succeeds. Each call adds a
+/// [`LOSS`]. A thread that has run out of credit saves up before it tries again.
 #[derive(Clone, Copy)]
 struct Account {
     credit: Duration,
-    skips: u32,
+    is_saving: bool,
 }
 
 thread_local! {
-    static ACCOUNTS: [Cell<Account>; 2] =
-        const { [const { Cell::new(Account { credit: Duration::ZERO, skips: 0 }) }; 2] };
+    static ACCOUNTS: [Cell<Account>; 2] = const { [const { Cell::new(Account::NEW) }; 2] };
 }
 
 impl Spin {
     /// The longest spin, and the credit for a new try.
     fn limits(self) -> (Duration, Duration) {
         match self {
-            Self::ForCall => (SLEEP, SLEEP),
+            // Within a burst, it rides out a caller's page fault.
+            Self::ForCall => (6 * SLEEP, SLEEP),
             // It outlasts a worker's waking until that worker tries too, or the two would never
             // get in step.
             Self::ForResult => (MOST_CREDIT / 4, MOST_CREDIT),
         }
     }
 
-    /// Spins until `attempt` gives a value, if that has paid lately.
-    pub(crate) fn until<T>(self, attempt: impl FnMut() -> Option<T>) -> Option<T> {
-        self.until_if(|| true, attempt)
+    /// Spins until `attempt` gives a value, if that has paid lately. The thread has seen to this
+    /// many `calls` since it last asked.
+    pub(crate) fn until<T>(self, calls: u32, attempt: impl FnMut() -> Option<T>) -> Option<T> {
+        self.until_if(calls, || true, attempt)
     }
 
     fn until_if<T>(
         self,
+        calls: u32,
         may: impl FnOnce() -> bool,
         mut attempt: impl FnMut() -> Option<T>,
     ) -> Option<T> {
@@ -67,18 +71,22 @@ impl Spin {
         }
         let mut account = ACCOUNTS.with(|all| all[self as usize].get());
         let mut value = None;
-        if let Some(limit) = account.allowance(self) {
-            let (began, backoff, may) = (Instant::now(), Backoff::new(), may());
-            let mut spent = if may { Duration::ZERO } else { Duration::MAX };
+        if let Some(limit) = account.allowance(self, calls) {
+            let (began, backoff) = (Instant::now(), Backoff::new());
+            let mut spent = if may() { Duration::ZERO } else { Duration::MAX };
             while spent < limit {
-                backoff.snooze();
+                match spent < YIELD_AFTER {
+                    true => backoff.spin(),
+                    false => std::thread::yield_now(),
+                }
                 value = attempt();
                 if value.is_some() {
                     break;
                 }
                 spent = began.elapsed();
             }
-            account.settle(self, spent, value.is_some());
+            // Time beyond the limit went to another thread.
+            account.settle(spent.min(limit), value.is_some());
         }
         ACCOUNTS.with(|all| all[self as usize].set(account));
         value
@@ -86,27 +94,23 @@ impl Spin {
 }
 
 impl Account {
+    const NEW: Self = Self {
+        credit: MOST_CREDIT,
+        is_saving: false,
+    };
+
     /// How long this wait may spin.
-    fn allowance(&mut self, spin: Spin) -> Option<Duration> {
-        let (longest, fresh) = spin.limits();
-        if self.skips > 0 {
-            self.skips -= 1;
-            return None;
-        }
-        if self.credit.is_zero() {
-            self.credit = fresh;
-        }
-        Some(self.credit.min(longest))
+    fn allowance(&mut self, spin: Spin, calls: u32) -> Option<Duration> {
+        let (longest, enough) = spin.limits();
+        self.credit = (self.credit + LOSS * calls).min(MOST_CREDIT);
+        self.is_saving &= self.credit < enough;
+        (!self.is_saving).then(|| self.credit.min(longest))
     }
 
-    fn settle(&mut self, spin: Spin, spent: Duration, succeeded: bool) {
+    fn settle(&mut self, spent: Duration, succeeded: bool) {
         let earned = if succeeded { SLEEP } else { Duration::ZERO };
-        self.credit = (self.credit + earned)
-            .saturating_sub(spent)
-            .min(MOST_CREDIT);
-        if self.credit.is_zero() {
-            self.skips = spin.limits().1.div_duration_f32(LOSS) as u32;
-        }
+        self.credit = (self.credit + earned).saturating_sub(spent);
+        self.is_saving = self.credit.is_zero();
     }
 }
 
@@ -121,7 +125,7 @@ pub(super) fn spin_in_poll(context: &mut Context<'_>, is_done: impl Fn() -> bool
     else {
         return false;
     };
-    (Spin::ForResult.until_if(is_alone, || is_done().then(|| turn.made_progress()))).is_some()
+    (Spin::ForResult.until_if(1, is_alone, || is_done().then(|| turn.made_progress()))).is_some()
 }
 
 /// Blocks the thread until `future` is done. Works inside a runtime too.
@@ -180,12 +184,12 @@ mod tests {
         const COUNT: u32 = 1_000_000;
         let mut account = Account {
             credit: Duration::ZERO,
-            skips: 0,
+            ..Account::NEW
         };
         let (mut ended, mut spent) = (0, Duration::ZERO);
         for &wait in waits.iter().cycle().take(COUNT as usize) {
-            if let Some(limit) = account.allowance(spin) {
-                account.settle(spin, wait.min(limit), wait <= limit);
+            if let Some(limit) = account.allowance(spin, 1) {
+                account.settle(wait.min(limit), wait <= limit);
                 (ended, spent) = (ended + u32::from(wait <= limit), spent + wait.min(limit));
             }
         }
@@ -199,7 +203,7 @@ mod tests {
     fn spinning_goes_on_only_while_it_costs_less_than_sleeping() {
         let micros = Duration::from_micros;
         for spin in [Spin::ForCall, Spin::ForResult] {
-            assert_eq!(replay(spin, &[micros(1)]), (1.0, Duration::ZERO));
+            assert!(replay(spin, &[micros(1)]).0 > 0.99);
             for long in [4, 10, 40, 100, 100_000].map(micros) {
                 for waits in [&[long][..], &[long, micros(1)], &[long, long, micros(0)]] {
                     assert!(replay(spin, waits).1 <= LOSS, "{waits:?}");

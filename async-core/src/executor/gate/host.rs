@@ -81,6 +81,19 @@ impl Host for Gate {
         self.pool().room.announce();
     }
 
+    fn forget_turns(&self, calls: &mut dyn Iterator<Item = &dyn Call>) {
+        let mut locked = None;
+        for call in calls.filter(|call| {
+            call.order_key()
+                .is_some_and(|key| key.turn().has_ended_alone())
+        }) {
+            locked
+                .get_or_insert_with(|| self.waiting.lock())
+                .lines
+                .forget(call);
+        }
+    }
+
     fn waits_for_rate(&self) -> bool {
         !self.pool().settings.is_paused() && self.pool().rate.time_to_wait().is_some()
     }

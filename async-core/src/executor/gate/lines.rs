@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use hashbrown::HashTable;
+use hashbrown::hash_table::{HashTable, OccupiedEntry};
 
 use crate::executor::worker::Lender;
 use crate::task::{Call, OrderKey};
@@ -11,9 +11,18 @@ use crate::task::{Call, OrderKey};
 #[derive(Default)]
 pub(super) struct Lines(HashTable<Line>);
 
+/// A line whose only call has [ended alone](crate::task::OrderKey::turn) is spent. It stays until
+/// that call's worker has finished its batch, or the key comes again.
 pub(super) struct Line {
+    hash: u64,
     /// It keeps its turn through its delay and its backoffs, until its last attempt has ended.
     pub(super) first: Arc<dyn Call>,
+    /// Most lines have one call, and are spared this.
+    rest: Option<Box<Rest>>,
+}
+
+#[derive(Default)]
+struct Rest {
     /// A call that is aborted stays until it is passed, or until such calls are the greater part.
     behind: VecDeque<Arc<dyn Call>>,
     aborted: usize,
@@ -25,30 +34,29 @@ fn is_unresolved(call: &Arc<dyn Call>) -> bool {
     !call.header().state().is_resolved()
 }
 
+/// Gives `false` if `call` has ended alone.
+fn follow(call: &dyn Call) -> bool {
+    call.order_key().is_some_and(|key| key.turn().follow())
+}
+
 impl Line {
-    fn is_of(&self, key: &dyn OrderKey) -> bool {
-        self.first
-            .order_key()
-            .is_some_and(|own| std::ptr::addr_eq(own, key) || own.equals(key))
-    }
-
-    fn hash(&self) -> u64 {
-        self.first.order_key().map_or(0, OrderKey::hash_code)
-    }
-
     pub(super) fn add_lender(&mut self, lender: &Lender) {
-        if !self.lenders.contains(lender) {
-            if self.lenders.len().is_power_of_two() {
-                self.lenders.retain(Lender::is_waiting);
+        let lenders = &mut self.rest.get_or_insert_default().lenders;
+        if !lenders.contains(lender) {
+            if lenders.len().is_power_of_two() {
+                lenders.retain(Lender::is_waiting);
             }
-            self.lenders.push_back(lender.clone());
+            lenders.push_back(lender.clone());
         }
     }
 
     /// Who offers the first call a slot: one whose slot is at hand, or else each when it is.
     pub(super) fn lenders(&mut self) -> Vec<Lender> {
-        while self.lenders.pop_front_if(|it| !it.is_waiting()).is_some() {}
-        let waiting = self.lenders.iter().filter(|it| it.is_waiting());
+        let Some(Rest { lenders, .. }) = self.rest.as_deref_mut() else {
+            return Vec::new();
+        };
+        while lenders.pop_front_if(|it| !it.is_waiting()).is_some() {}
+        let waiting = lenders.iter().filter(|it| it.is_waiting());
         match waiting.clone().find(|it| !it.loan.is_out()) {
             Some(free) => vec![free.clone()],
             None => waiting.cloned().collect(),
@@ -56,69 +64,109 @@ impl Line {
     }
 
     /// As `behind`, with the calls that have been aborted.
-    pub(super) fn entries(&self) -> impl Iterator<Item = &Arc<dyn Call>> {
-        self.behind.iter()
+    pub(super) fn entries(&self) -> impl DoubleEndedIterator<Item = &Arc<dyn Call>> {
+        self.rest.iter().flat_map(|rest| &rest.behind)
     }
 
     pub(super) fn behind(&self) -> impl DoubleEndedIterator<Item = &Arc<dyn Call>> {
-        self.behind.iter().filter(|call| is_unresolved(call))
+        self.entries().filter(|call| is_unresolved(call))
     }
 }
 
+// The last reference to a call owns its key, which is a user's, so those go to `dropped`.
 impl Lines {
     pub(super) fn iter(&self) -> impl Iterator<Item = &Line> {
         self.0.iter()
     }
 
-    /// `None` if the call has no key, or its key has no calls.
-    pub(super) fn of(&mut self, call: &dyn Call) -> Option<&mut Line> {
+    fn entry(&mut self, call: &dyn Call) -> Option<OccupiedEntry<'_, Line>> {
         let key = call.order_key()?;
-        self.0.find_mut(key.hash_code(), |line| line.is_of(key))
+        let hash = key.hash_code();
+        let is_same = |own: &dyn OrderKey| std::ptr::addr_eq(own, key) || own.equals(key);
+        let is_of_key =
+            |line: &Line| line.hash == hash && line.first.order_key().is_some_and(is_same);
+        self.0.find_entry(hash, is_of_key).ok()
     }
 
-    /// Puts a call that has a key at the end of its line.
-    pub(super) fn join(&mut self, call: Arc<dyn Call>) {
-        if let Some(line) = self.of(&*call) {
-            return line.behind.push_back(call);
+    /// `None` if the call has no key, or its key has no calls.
+    pub(super) fn of(&mut self, call: &dyn Call) -> Option<&mut Line> {
+        self.entry(call).map(OccupiedEntry::into_mut)
+    }
+
+    /// Whether a new call would be first. If not, the first will pass its turn on.
+    pub(super) fn is_free(&mut self, call: &dyn Call, dropped: &mut Vec<Arc<dyn Call>>) -> bool {
+        match self.entry(call) {
+            Some(entry)
+                if entry.get().entries().next().is_some() || follow(&*entry.get().first) =>
+            {
+                return false;
+            }
+            Some(spent) => dropped.push(spent.remove().0.first),
+            None => {}
         }
+        true
+    }
+
+    /// Puts a call that has a key at the end of its line, as [`is_free`](Self::is_free) has found it.
+    pub(super) fn join(&mut self, call: Arc<dyn Call>, is_free: bool) {
+        if !is_free && let Some(line) = self.of(&*call) {
+            return line.rest.get_or_insert_default().behind.push_back(call);
+        }
+        let hash = call.order_key().map_or(0, OrderKey::hash_code);
         let line = Line {
+            hash,
             first: call,
-            behind: VecDeque::new(),
-            aborted: 0,
-            lenders: VecDeque::new(),
+            rest: None,
         };
-        self.0.insert_unique(line.hash(), line, Line::hash);
+        self.0.insert_unique(hash, line, |line| line.hash);
+    }
+
+    /// Takes out the line of a call that has ended alone, unless its key has come again.
+    pub(super) fn forget(&mut self, call: &dyn Call) {
+        self.trim();
+        let hash = call.order_key().map_or(0, OrderKey::hash_code);
+        if let Ok(spent) = self
+            .0
+            .find_entry(hash, |line| line.first.address() == call.address())
+        {
+            spent.remove();
+        }
+    }
+
+    fn trim(&mut self) {
+        if self.0.capacity() > 8 * self.0.len().max(1024) {
+            self.0.shrink_to_fit(|line| line.hash);
+        }
     }
 
     /// Takes out a call that has ended or been aborted. Gives the line if it has a new first call.
-    /// The last reference to a call owns its key, which is a user's, so those go to `dropped`.
     pub(super) fn leave(
         &mut self,
         call: &dyn Call,
         dropped: &mut Vec<Arc<dyn Call>>,
     ) -> Option<&mut Line> {
-        let key = call.order_key()?;
-        if self.0.capacity() > 8 * self.0.len().max(1024) {
-            self.0.shrink_to_fit(Line::hash);
-        }
-        let mut entry = self
-            .0
-            .find_entry(key.hash_code(), |line| line.is_of(key))
-            .ok()?;
-        let line = entry.get_mut();
-        if !std::ptr::addr_eq(&*line.first, call) {
-            line.aborted += 1;
-            if line.aborted > line.behind.len() / 2 {
+        self.trim();
+        let mut entry = self.entry(call)?;
+        let Line { first, rest, .. } = entry.get_mut();
+        if first.address() != call.address() {
+            let rest = rest.as_mut()?;
+            rest.aborted += 1;
+            if rest.aborted > rest.behind.len() / 2 {
                 let (live, aborted): (_, VecDeque<_>) =
-                    line.behind.drain(..).partition(is_unresolved);
-                (line.behind, line.aborted) = (live, 0);
+                    rest.behind.drain(..).partition(is_unresolved);
+                (rest.behind, rest.aborted) = (live, 0);
                 dropped.extend(aborted);
             }
             return None;
         }
-        while let Some(next) = line.behind.pop_front() {
+        while let Some(rest) = rest
+            && let Some(next) = rest.behind.pop_front()
+        {
             if is_unresolved(&next) {
-                line.first = next;
+                if !rest.behind.is_empty() {
+                    follow(&*next);
+                }
+                *first = next;
                 return Some(entry.into_mut());
             }
             dropped.push(next);

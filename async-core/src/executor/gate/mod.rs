@@ -216,8 +216,7 @@ impl Gate {
     ) -> Result<(), (Arc<dyn Call>, Refusal)> {
         let parent = Worker::current_in(&self.workers).map(|worker| (worker, Arc::clone(&call)));
         if call.order_key().is_some() {
-            let joined = self.lock().join(&call, bound, until);
-            joined.map_err(|refusal| (call, refusal))?;
+            self.lock().join(call, bound, until)?;
         } else {
             if self.is_virtual {
                 self.note_retried(&call);

@@ -85,25 +85,27 @@ impl<'a> Locked<'a> {
     }
 
     /// Gives a call a place in the pool: in the queue, or else in its key's line.
-    fn place(&mut self, call: &Arc<dyn Call>, bound: u64, until: Stage) -> Result<bool, Refusal> {
-        let in_line = self.waiting.in_line as u64;
-        let line = self.waiting.lines.of(&**call);
-        let is_first = line
-            .as_ref()
-            .is_none_or(|line| Arc::ptr_eq(&line.first, call));
+    fn place(
+        &mut self,
+        call: &Arc<dyn Call>,
+        is_first: bool,
+        bound: u64,
+        until: Stage,
+    ) -> Result<bool, Refusal> {
         let pool = &self.after.workers.pool;
         let (state, bound) = match is_first {
             true => (State::Queued, bound),
             // The places that stand for slots are kept for calls that can use them.
-            false if in_line + pool.limits().max >= bound => (State::InLine, 0),
+            false if self.waiting.in_line as u64 + pool.limits().max >= bound => (State::InLine, 0),
             false => (State::InLine, bound),
         };
+        let kind = call.header().status().kind();
         let placed = pool.admit(Arc::clone(call), state, bound, until);
         if !placed.map_err(|(_, refusal)| refusal)? {
             return Ok(false);
         }
         match is_first {
-            true => self.after.note_queued(call, line),
+            true => self.after.queued[kind as usize] = true,
             false => self.waiting.in_line += 1,
         }
         self.note_retried(call);
@@ -113,12 +115,15 @@ impl<'a> Locked<'a> {
     /// Admits a new call that has an order key.
     pub(super) fn join(
         &mut self,
-        call: &Arc<dyn Call>,
+        call: Arc<dyn Call>,
         bound: u64,
         until: Stage,
-    ) -> Result<(), Refusal> {
-        if self.place(call, bound, until)? {
-            self.waiting.lines.join(Arc::clone(call));
+    ) -> Result<(), (Arc<dyn Call>, Refusal)> {
+        let is_free = self.waiting.lines.is_free(&*call, &mut self.after.dropped);
+        match self.place(&call, is_free, bound, until) {
+            Ok(true) => self.waiting.lines.join(call, is_free),
+            Ok(false) => self.after.dropped.push(call),
+            Err(refusal) => return Err((call, refusal)),
         }
         Ok(())
     }
@@ -140,7 +145,8 @@ impl<'a> Locked<'a> {
         if call.update(&|it| (it.state() == State::New).then(|| it.to(State::Pending, key))) {
             self.waiting.pending.insert(Arc::clone(call), None, &[due]);
             if call.order_key().is_some() {
-                self.waiting.lines.join(Arc::clone(call));
+                let is_free = self.waiting.lines.is_free(&**call, &mut self.after.dropped);
+                self.waiting.lines.join(Arc::clone(call), is_free);
             }
         }
         Ok(())
@@ -170,8 +176,13 @@ impl<'a> Locked<'a> {
 
     /// Moves a pending call on. It was accepted once, so the capacity does not apply.
     pub(super) fn end_wait(&mut self, key: u64, call: Arc<dyn Call>) {
+        let is_first =
+            (self.waiting.lines.of(&*call)).is_none_or(|line| Arc::ptr_eq(&line.first, &call));
         // Otherwise whoever has aborted it, or closed the app, removes it.
-        if let Ok(true) = self.place(&call, u64::MAX, Stage::Closed) {
+        if let Ok(true) = self.place(&call, is_first, u64::MAX, Stage::Closed) {
+            if is_first && let Some(line) = self.waiting.lines.of(&*call) {
+                self.after.offer_loans(line);
+            }
             self.waiting.pending.remove(key);
             self.note_count();
             self.after.awaited.push(call);
@@ -260,17 +271,25 @@ impl<'a> Locked<'a> {
             _ => {}
         }
         let has_its_turn = |it: Status| it.state() == State::InLine && it.data() != PARKED;
-        if let Some(line) = self.waiting.lines.leave(call, &mut self.after.dropped)
+        let Waiting {
+            lines,
+            retried,
+            in_line,
+            ..
+        } = &mut *self.waiting;
+        if let Some(line) = lines.leave(call, &mut self.after.dropped)
             && self
                 .after
                 .workers
                 .pool
                 .queue_placed(&line.first, has_its_turn)
         {
-            let first = Arc::clone(&line.first);
-            self.after.note_queued(&first, Some(line));
-            self.note_retried(&first);
-            self.waiting.in_line -= 1;
+            self.after.queued[line.first.header().status().kind() as usize] = true;
+            self.after.offer_loans(line);
+            if self.after.workers.pool.shared.timer.clock().is_virtual() {
+                retried.note(&line.first);
+            }
+            *in_line -= 1;
         }
     }
 
@@ -293,9 +312,10 @@ impl<'a> Locked<'a> {
 }
 
 impl AfterUnlock<'_> {
-    fn note_queued(&mut self, call: &Arc<dyn Call>, line: Option<&mut Line>) {
-        self.queued[call.header().status().kind() as usize] = true;
-        let lenders = line.map(Line::lenders).into_iter().flatten();
-        self.loans.extend(lenders.map(|it| (it, Arc::clone(call))));
+    /// The first in `line` has been queued.
+    fn offer_loans(&mut self, line: &mut Line) {
+        for lender in line.lenders() {
+            self.loans.push((lender, Arc::clone(&line.first)));
+        }
     }
 }

@@ -15,8 +15,8 @@ pub(in crate::executor) struct Batch {
 }
 
 impl Batch {
-    /// The most calls that leave the queue under one lock.
-    pub(in crate::executor) const FULL: usize = 64;
+    /// The most calls that leave the queue under one lock. A worker has a bit for each.
+    pub(in crate::executor) const FULL: usize = u64::BITS as usize;
 
     pub(in crate::executor) fn new(calls: Vec<Arc<dyn Call>>) -> Arc<Self> {
         Arc::new(Self {

@@ -122,6 +122,13 @@ impl Loan {
         terms.waits > 0 && terms.live_borrower().is_some()
     }
 
+    /// Whether the lender has calls queued, and waits for none of them yet.
+    pub(in crate::executor) fn has_only_unawaited(&self) -> bool {
+        let mut terms = self.0.lock();
+        terms.forget_started();
+        terms.awaited.is_empty() && !terms.own.is_empty()
+    }
+
     pub(in crate::executor) fn after_call(&self) -> AfterLoan {
         let mut terms = self.0.lock();
         match terms.next_borrower() {

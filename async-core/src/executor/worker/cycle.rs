@@ -3,9 +3,11 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::standby::TINY;
 use super::{Assignment, Worker, Workers};
 use crate::executor::pool::{AfterLoan, Batch, Pool, Slot};
-use crate::task::{Call, Kind, Spin, TaskError};
+use crate::sync::MODEL;
+use crate::task::{Call, Host, Kind, Spin, TaskError};
 
 /// How long a worker lets tiny calls gather, rather than fight their caller for the queue's lock.
 const GATHER: Duration = Duration::from_micros(2);
@@ -24,8 +26,15 @@ pub(super) struct Cycle {
     in_hand: Option<Arc<dyn Call>>,
     /// Calls picked from the current batch.
     ran: usize,
+    ran_since_spin: u32,
+    /// When this worker got that batch, and its size. A lone call is spared the clock.
+    timed: Option<(Instant, usize)>,
+    /// A bit for the index of each of those that has an order key.
+    ordered: u64,
     /// Whether that batch is the queue's, rather than the call that was in hand.
     is_from_queue: bool,
+    /// Whether the latest call has had to wait for something.
+    has_waited: bool,
     must_end: bool,
 }
 
@@ -42,16 +51,33 @@ impl Cycle {
             slot,
             in_hand,
             ran: 0,
+            ran_since_spin: 0,
+            timed: None,
+            ordered: 0,
             is_from_queue: false,
+            has_waited: false,
             must_end: false,
         }
     }
 
     /// The next batch, to be gone through with [`next`](Self::next). After `None`, the worker must
     /// [`end`](Self::end) the cycle.
-    pub(super) fn next_batch(&mut self, worker: &Worker) -> Option<Arc<Batch>> {
+    pub(super) fn next_batch(&mut self, worker: &Worker, host: &dyn Host) -> Option<Arc<Batch>> {
+        if let ordered @ 1.. = std::mem::take(&mut self.ordered)
+            && let Some(batch) = worker.batch()
+        {
+            let calls = batch
+                .calls()
+                .iter()
+                .enumerate()
+                .filter(|(index, _)| ordered >> index & 1 == 1);
+            host.forget_turns(&mut calls.map(|(_, call)| &**call));
+        }
+        self.ran_since_spin = self.ran_since_spin.saturating_add(self.ran as u32);
         let batch = self.find_batch(&worker.workers);
         self.ran = 0;
+        let size = batch.as_ref().map_or(0, |batch| batch.calls().len());
+        self.timed = (size > 1 && !MODEL).then(|| (Instant::now(), size));
         worker.set_batch(batch.clone());
         batch
     }
@@ -86,7 +112,8 @@ impl Cycle {
             if workers.pool.shared.is_closed() {
                 workers.abandon(&**call);
             } else if call.header().status().kind() == self.kind {
-                self.ran += 1;
+                (self.ran, self.has_waited) = (self.ran + 1, false);
+                self.ordered |= u64::from(call.order_key().is_some()) << index;
                 worker.set_index(index);
                 return Some(call);
             } else {
@@ -94,6 +121,20 @@ impl Cycle {
                 return None;
             }
         }
+    }
+
+    /// The call is waiting, so those behind it need another worker.
+    #[inline]
+    pub(super) fn note_wait(&mut self, workers: &Workers) {
+        self.has_waited = true;
+        if workers.standby.end() {
+            workers.reconsider.announce();
+        }
+    }
+
+    /// Whether the slot is about to go back to a lender that is likely to lend it again at once.
+    pub(super) fn may_borrow_again(&self) -> bool {
+        matches!(&self.slot, Some(Slot::Borrowed(loan)) if loan.has_only_unawaited())
     }
 
     /// Leaves the slot to a borrower that outlives the task that lent it.
@@ -131,11 +172,19 @@ impl Cycle {
         if self.must_end || pool.shared.is_closed() {
             return None;
         }
-        if (2..Batch::FULL).contains(&self.ran) && workers.standby.is_on() && self.may_spin(workers)
+        if let Some((began, size)) = self.timed
+            && began.elapsed() < TINY * self.ran as u32
         {
-            let began = Instant::now();
-            while began.elapsed() < GATHER {
-                std::hint::spin_loop();
+            // Workers that share tiny calls only get in each other's way.
+            if self.ran < size && pool.slots.close_above(1) {
+                self.slot = None;
+                return None;
+            }
+            if size < Batch::FULL && self.may_spin(workers) {
+                let began = Instant::now();
+                while began.elapsed() < GATHER {
+                    std::hint::spin_loop();
+                }
             }
         }
         pool.queue.front().or_else(|| self.spin(workers))
@@ -163,8 +212,8 @@ impl Cycle {
         let pool = &workers.pool;
         match self.kind {
             Kind::Blocking => pool.slots.taken() <= pool.limits().core,
-            // It would hold up the program's own tasks.
-            Kind::Async => !workers.runtime.is_shared,
+            // It would hold up the program's own tasks, or others that have waited for the same.
+            Kind::Async => !workers.runtime.is_shared && !self.has_waited,
         }
     }
 
@@ -178,7 +227,7 @@ impl Cycle {
         self.searching = self.searching || pool.slots.begin_search(self.kind, |_| true);
         let look = || pool.queue.has_news().then(|| pool.queue.front())?;
         (self.searching || (workers.standby.is_on() && pool.slots.taken() == 1))
-            .then(|| Spin::ForCall.until(look))?
+            .then(|| Spin::ForCall.until(std::mem::take(&mut self.ran_since_spin), look))?
     }
 
     #[inline]

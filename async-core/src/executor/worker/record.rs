@@ -22,17 +22,18 @@ thread_local! {
     static CURRENT: RefCell<Option<Arc<Worker>>> = const { RefCell::new(None) };
 }
 
-// Each is written on every call, so none may share a cache line with another.
-#[repr(align(128))]
+// `index` is written on every call, so it lies in the middle, and shares no cache line with another
+// worker's. An alignment would do that too, but makes an allocation much slower.
+#[repr(C)]
 pub(in crate::executor) struct Worker {
     pub(super) workers: Arc<Workers>,
     role: Role,
     batch: Mutex<Option<Arc<Batch>>>,
     /// The latest call in `batch`, which may have ended.
     index: AtomicUsize,
-    loan: Mutex<Option<Arc<Loan>>>,
     /// Spares each call the lock on `loan`.
     has_loan: AtomicBool,
+    loan: Mutex<Option<Arc<Loan>>>,
     pub(in crate::executor) awaited: Mutex<Slab<Awaited>>,
 }
 

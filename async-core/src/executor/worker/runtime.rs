@@ -193,12 +193,12 @@ async fn work(worker: &Worker, host: &dyn Host, cycle: &mut Cycle) {
         }))
         .await;
     }
-    while let Some(batch) = cycle.next_batch(worker) {
+    while let Some(batch) = cycle.next_batch(worker, host) {
         // Calls that come one by one, while this worker spins, leave the queue empty below.
         if !coop::has_budget_remaining() {
             coop::consume_budget().await;
         }
-        let mut running = ReusableBoxFuture::new(std::future::ready(()));
+        let mut running = ReusableBoxFuture::new(std::future::pending());
         while let Some(call) = cycle.next(worker, &batch) {
             if pool.settings.is_paced() {
                 Box::pin(pause_while(workers, || workers.pause_before_start(&**call))).await;
@@ -206,8 +206,8 @@ async fn work(worker: &Worker, host: &dyn Host, cycle: &mut Cycle) {
             call.run(call, host, RunOn::Runtime(&mut running));
             poll_fn(|context| {
                 let polled = running.poll(context);
-                if polled.is_pending() && workers.standby.end() {
-                    workers.reconsider.announce();
+                if polled.is_pending() {
+                    cycle.note_wait(workers);
                 }
                 polled
             })
@@ -218,7 +218,24 @@ async fn work(worker: &Worker, host: &dyn Host, cycle: &mut Cycle) {
                 coop::consume_budget().await;
             }
         }
+        // That lets the lender await its next call, which then needs no new worker.
+        if cycle.may_borrow_again() {
+            go_to_back().await;
+        }
     }
+}
+
+/// Unlike tokio's `yield_now`, it does not wait for the runtime to run out of tasks.
+async fn go_to_back() {
+    let mut has_yielded = false;
+    poll_fn(|context| match std::mem::replace(&mut has_yielded, true) {
+        true => Poll::Ready(()),
+        false => {
+            context.waker().wake_by_ref();
+            Poll::Pending
+        }
+    })
+    .await;
 }
 
 async fn pause_while(workers: &Workers, pause: impl Fn() -> Option<Duration>) {

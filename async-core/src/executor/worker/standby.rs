@@ -17,7 +17,7 @@ const PAUSE: Duration = Duration::from_micros(100);
 /// An async worker's pause wakes the timer's thread too, but any await ends it.
 const ASYNC_PAUSE: Duration = Duration::from_millis(1);
 /// A searcher stands by while each worker ends a call at least this often.
-const TINY: Duration = Duration::from_nanos(600);
+pub(super) const TINY: Duration = Duration::from_nanos(600);
 /// To tell a rate from.
 const TOO_SHORT: Duration = Duration::from_micros(5);
 
@@ -55,7 +55,7 @@ impl Standby {
         })
     }
 
-    /// A task is waiting, so the calls behind it need another worker. Gives whether one stood by.
+    /// Gives whether a searcher stood by.
     #[inline]
     pub(super) fn end(&self) -> bool {
         self.is_on() && {

@@ -176,7 +176,7 @@ impl PoolThread {
                 self.pause_while(|| workers.pause_before_search(Kind::Blocking));
             }
             let entered = worker.enter();
-            while let Some(batch) = cycle.next_batch(&worker) {
+            while let Some(batch) = cycle.next_batch(&worker, &*self.host) {
                 while let Some(call) = cycle.next(&worker, &batch) {
                     if pool.settings.is_paced() {
                         self.pause_while(|| workers.pause_before_start(&**call));

@@ -44,7 +44,8 @@ pub struct TaskHandle<R> {
     /// `None` once the result has been taken.
     call: Option<Arc<dyn Join<R>>>,
     host: HostRef,
-    wait: Option<Wait>,
+    /// Boxed again, so that a handle stays small.
+    wait: Option<Box<Wait>>,
     cancel_on_drop: bool,
     /// Whether the call was held back as it was made. Any other is spared the check.
     was_held: bool,
@@ -88,7 +89,7 @@ impl<R> TaskHandle<R> {
         }
         self.offer_slot();
         if limit != Some(Duration::ZERO) {
-            Spin::ForResult.until(|| self.is_resolved().then_some(()));
+            Spin::ForResult.until(1, || self.is_resolved().then_some(()));
         }
         if self.is_resolved() {
             return self.take();
@@ -176,7 +177,7 @@ impl<R> TaskHandle<R> {
         if let Some(call) = &self.call
             && (self.wait.is_none() || call.header().state() == State::Queued)
         {
-            self.wait = self.host.awaited(&|| Arc::<dyn Join<R>>::clone(call));
+            self.wait = (self.host.awaited(&|| Arc::<dyn Join<R>>::clone(call))).map(Box::new);
         }
     }
 
