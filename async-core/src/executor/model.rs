@@ -219,6 +219,22 @@ fn calls_that_race_a_drain_run_or_are_turned_away() {
 }
 
 #[test]
+fn a_pause_that_races_a_resume_or_a_drain_strands_no_call() {
+    check(sized(2, 2, 9), |app, pool| {
+        pool.pause();
+        let (calls, other) = ([echo(pool, 1), echo(pool, 2)], pool.clone());
+        assert_eq!(pool.stats().succeeded, 0);
+        let operator = thread::spawn(move || {
+            other.resume();
+            other.pause();
+        });
+        drain(app);
+        operator.join().unwrap();
+        assert_eq!(calls.map(|call| call.wait().unwrap()), [1, 2]);
+    });
+}
+
+#[test]
 fn a_drain_waits_for_the_calls_that_tasks_make() {
     check(sized(2, 2, 9), |app, pool| {
         let inner = pool.clone();
