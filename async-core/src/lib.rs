@@ -43,12 +43,15 @@
 //! | `web` | Tasks as axum handlers, and long polls |
 //! | `metrics` | Figures of pools and jobs, through the `metrics` crate |
 //! | `dashboard` | A page and an API to watch and tune them |
-//! | `postgres`, `redis` | Jobs that run once across all replicas |
+//! | `durable` | Calls that survive a crash, in SQLite |
+//! | `postgres`, `redis` | Jobs that run once across all replicas; durable calls in PostgreSQL |
 
 mod app;
 mod config;
 #[cfg(feature = "dashboard")]
 pub mod dashboard;
+#[cfg(feature = "durable")]
+mod durable;
 mod events;
 mod executor;
 mod inject;
@@ -59,8 +62,10 @@ mod never;
 mod registry;
 mod scheduler;
 mod store;
+mod submit;
 mod sync;
 mod task;
+mod tasks;
 mod time;
 mod unwind;
 #[cfg(feature = "web")]
@@ -98,6 +103,8 @@ pub use async_calendar::{Cron, Misfire, Overlap, ParseError, Zone, parse_duratio
 /// | `retry(attempts = 3, backoff = "1s")` | Tries again after a returned `Err`. Arguments must be `Clone`. |
 /// | `ordered_by = account` | Calls on one executor with equal keys run one at a time, in call order. The key is any expression over the arguments that is `Hash + Eq + Clone`. |
 /// | `args(a, b)` | Puts these arguments' `Debug` text in failure reports. |
+/// | `durable` | Its calls are stored, and run at least once: see [`TaskHandle::stored`]. It needs the feature `durable`. |
+/// | `name = "…"`, `aliases("…")` | What a durable function's calls are stored as, and what they were before a rename. |
 /// | `skip` | Exempts one method from the attribute on its `impl` block. |
 /// | `crate = "…"` | For a renamed dependency. |
 ///
@@ -195,8 +202,8 @@ pub use config::{Config, ConfigError, Problem, StartError};
 pub use events::publish;
 pub use executor::{
     Executor, ExecutorConfig, ExecutorSettings, ExecutorStats, FunctionStats, Growth, Percentiles,
-    RateLimit, ReconfigureError, RejectedCall, Rejection, RuntimeMode, Submit, Task, TaskState,
-    TaskStatus, Tasks, attempt, is_cancelled, is_shutting_down, progress,
+    RateLimit, ReconfigureError, RejectedCall, Rejection, RuntimeMode, TaskState, TaskStatus,
+    attempt, is_cancelled, is_shutting_down, progress,
 };
 pub use inject::Inject;
 pub use scheduler::{
@@ -204,7 +211,14 @@ pub use scheduler::{
     Scheduler, Tick, Trigger,
 };
 pub use store::JobRun;
+pub use submit::Submit;
 pub use task::{
     Failure, FailureKind, OrTimeout, Outcome, Retry, RetryPolicy, TaskError, TaskErrorKind,
     TaskHandle,
+};
+pub use tasks::{Task, Tasks};
+#[cfg(feature = "durable")]
+pub use {
+    durable::{DeadLetter, DeadLetters},
+    store::calls::Connection,
 };

@@ -31,3 +31,24 @@ pub use crate::task::{Args, always};
 /// Adds the fix to the compiler's error, as a warning, since a macro cannot add a note.
 #[deprecated = "`#[instrument]` is not imported; add `use tracing::instrument;`"]
 pub const fn instrument() {}
+
+#[cfg(feature = "durable")]
+pub use crate::durable::generated as durable;
+
+/// Gives the code of a durable function, which needs the feature.
+#[cfg(feature = "durable")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __if_durable {
+    ({ $($code:tt)* } else { $($instead:tt)* }) => { $($code)* };
+}
+
+/// Without the feature, gives what stands in for the code of a durable function.
+#[cfg(not(feature = "durable"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __if_durable {
+    ({ $($code:tt)* } else { $($instead:tt)* }) => { $($instead)* };
+}
+
+pub use __if_durable as if_durable;

@@ -5,7 +5,7 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{FnArg, GenericParam, ItemImpl, PatType, parse_quote};
 
-use crate::async_task::{Options, borrows};
+use crate::async_task::{Options, borrows, durable};
 use crate::errors::Errors;
 use crate::function::{Function, ends_in, is_attribute, is_inject};
 use crate::registration::{self, Receiver};
@@ -19,8 +19,7 @@ pub(crate) fn attribute(options: TokenStream, item: TokenStream) -> TokenStream 
         return quote!(#errors #item);
     };
     let is_registered = registration::is_consumed(&options);
-    let written = TokenStream::from_iter(options.into_iter().skip(is_registered.into()));
-    let options = Options::parse(written, &mut errors);
+    let options = Options::parse(options, &mut errors);
     if let Some(skip) = &options.skip {
         errors.at(skip, "a listener is always a task; remove `skip`");
     }
@@ -34,8 +33,14 @@ pub(crate) fn attribute(options: TokenStream, item: TokenStream) -> TokenStream 
         );
     }
     let registration = (!is_registered).then(|| register(&function, None, &options));
+    mark_injected(&mut function);
+    function.attrs.insert(0, options.of_listener());
+    quote!(#errors #function #registration)
+}
 
-    let event = event(&function).map(|(position, _)| position);
+/// The app fills every parameter but the event.
+fn mark_injected(function: &mut Function) {
+    let event = event(function).map(|(position, _)| position);
     for (position, input) in function.sig.inputs.iter_mut().enumerate() {
         if let FnArg::Typed(input) = input
             && Some(position) != event
@@ -44,8 +49,6 @@ pub(crate) fn attribute(options: TokenStream, item: TokenStream) -> TokenStream 
             input.attrs.push(parse_quote!(#[inject]));
         }
     }
-    function.attrs.insert(0, options.of_listener());
-    quote!(#errors #function #registration)
 }
 
 /// Registers a method of a `#[component]`, if it is a listener.
@@ -53,9 +56,11 @@ pub(crate) fn method(method: &mut Function, block: &ItemImpl) -> TokenStream {
     let attributes = registration::consume(&mut method.attrs, |path, _| ends_in(path, "listener"));
     let register = |raw: registration::Raw| {
         // The attribute itself reports the mistakes in its options.
-        let options = Options::parse(raw.options, &mut Errors::default());
+        let options = Options::parse(raw.options.clone(), &mut Errors::default());
         let (conditions, item) = (raw.conditions, register(method, Some(block), &options));
-        quote!(#[cfg(all(#(#conditions),*))] const _: () = { #item };)
+        mark_injected(method);
+        let durable = durable::in_block(raw.options, method, block);
+        quote!(#[cfg(all(#(#conditions),*))] const _: () = { #item #durable };)
     };
     attributes.into_iter().map(register).collect()
 }
@@ -140,9 +145,10 @@ fn register(function: &Function, block: Option<&ItemImpl>, options: &Options) ->
     let bind = quote_spanned! {generated_at(event.ty.span())=>
         #at_event::Delivery::new(|__values, __event| { #find ::core::result::Result::Ok(#call) })
     };
+    let is_durable = options.durable.is_some();
     let submit = quote! {
         #private::inventory::submit! {
-            #private::Listener { name: #name, place: (#place), needs: &[#need], bind: || #bind }
+            #private::Listener { name: #name, place: (#place), needs: &[#need], is_durable: #is_durable, bind: || #bind }
         }
     };
     let cfgs = registration::cfgs(&function.attrs);

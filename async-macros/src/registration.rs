@@ -33,12 +33,18 @@ impl Raw {
     }
 }
 
+/// The marker, with its comma.
+pub(crate) fn consumed() -> TokenStream {
+    let marker = format_ident!("{CONSUMED}");
+    quote!(#marker,)
+}
+
 pub(crate) fn is_consumed(options: &TokenStream) -> bool {
     options::is_led_by(options, CONSUMED)
 }
 
 /// Knows an attribute by its path and options.
-type Wanted = fn(&Path, &TokenStream) -> bool;
+pub(crate) type Wanted = fn(&Path, &TokenStream) -> bool;
 
 /// Marks each `wanted` attribute as registered, and gives its options.
 pub(crate) fn consume(attrs: &mut [Attribute], wanted: Wanted) -> Vec<Raw> {
@@ -58,8 +64,8 @@ fn take(meta: &mut Meta, wanted: Wanted) -> Vec<Raw> {
     if is_consumed(&options) || !wanted(path, &options) {
         return Vec::new();
     }
-    let (span, marker) = (path.span(), format_ident!("{CONSUMED}"));
-    *meta = parse_quote!(#path(#marker, #options));
+    let (span, marker) = (path.span(), consumed());
+    *meta = parse_quote!(#path(#marker #options));
     vec![Raw::new(span, options)]
 }
 

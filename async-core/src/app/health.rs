@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use async_calendar::display_duration;
 
-use crate::Scheduler;
 use crate::executor::{Executors, Stage};
+use crate::{Scheduler, Tasks};
 
 /// Long enough that a pool of slow tasks does not pass for a stuck one.
 const STUCK_AFTER: Duration = Duration::from_secs(30);
@@ -28,6 +28,8 @@ const STUCK_AFTER: Duration = Duration::from_secs(30);
 pub struct Health {
     executors: Arc<Executors>,
     scheduler: Scheduler,
+    #[cfg_attr(not(feature = "durable"), expect(dead_code))]
+    tasks: Tasks,
     stuck_after: Duration,
 }
 
@@ -68,10 +70,11 @@ impl HealthProblemKind {
 }
 
 impl Health {
-    pub(crate) fn new(executors: Arc<Executors>, scheduler: Scheduler) -> Self {
+    pub(crate) fn new(executors: Arc<Executors>, scheduler: Scheduler, tasks: Tasks) -> Self {
         Self {
             executors,
             scheduler,
+            tasks,
             stuck_after: STUCK_AFTER,
         }
     }
@@ -106,6 +109,11 @@ impl Health {
         }
         if let Some(why) = self.scheduler.outage() {
             let message = format!("the cluster's store cannot be used: {why}");
+            add(HealthProblemKind::Store, message);
+        }
+        #[cfg(feature = "durable")]
+        if let Some(why) = self.tasks.durable.as_ref().and_then(|it| it.outage()) {
+            let message = format!("the store of durable calls cannot be used: {why}");
             add(HealthProblemKind::Store, message);
         }
         for executor in self.executors.iter() {

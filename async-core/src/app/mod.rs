@@ -32,10 +32,10 @@ pub(crate) use {
     start::log_executor,
 };
 
-use crate::executor::{Executors, Stage, Task, Tasks};
+use crate::executor::{Executors, Stage};
 use crate::inject::Values;
 use crate::sync::Mutex;
-use crate::{Executor, Inject, Job, JobFn, ScheduleError, Scheduler, Trigger};
+use crate::{Executor, Inject, Job, JobFn, ScheduleError, Scheduler, Task, Tasks, Trigger};
 use drain::{Drain, Drained, Patience};
 use signals::Signals;
 
@@ -62,6 +62,7 @@ struct Core {
     executors: Arc<Executors>,
     values: Arc<Values>,
     scheduler: Scheduler,
+    tasks: Tasks,
     reloader: Reloader,
     signals: Signals,
     /// `None` once it has begun.
@@ -73,11 +74,17 @@ struct Core {
 }
 
 impl Core {
+    fn advance(&self, stage: Stage) {
+        self.executors.advance(stage);
+        #[cfg(feature = "durable")]
+        self.tasks.durable.iter().for_each(|it| it.note_stage());
+    }
+
     /// Stops the schedules. Calls are still accepted.
     fn begin_stopping(&self) {
         self.reloader.stop();
         self.scheduler.table.stop();
-        self.executors.advance(Stage::Stopping);
+        self.advance(Stage::Stopping);
         self.signals.announce_stopping();
     }
 
@@ -139,7 +146,7 @@ impl App {
 
     /// A handle with [`task`](Self::task), to clone into a request handler or a job.
     pub fn tasks(&self) -> Tasks {
-        self.core.executors.tasks()
+        self.core.tasks.clone()
     }
 
     /// The managed value of type `T`.
@@ -216,7 +223,11 @@ impl App {
 
     /// A handle that tells whether the app can take work, to clone into a readiness probe's handler.
     pub fn health(&self) -> Health {
-        Health::new(Arc::clone(&self.core.executors), self.scheduler())
+        Health::new(
+            Arc::clone(&self.core.executors),
+            self.scheduler(),
+            self.tasks(),
+        )
     }
 
     /// Reads the configuration again, and applies its changes to the executors, the tasks, the jobs

@@ -10,6 +10,8 @@ use super::reload::{Applied, Reloader, Started, Watch};
 use super::signals::Signals;
 use super::{App, AppBuilder, Core, Jobs, bindings, near_miss};
 use crate::config::{Environment, Problem, Snapshot, Source};
+#[cfg(feature = "durable")]
+use crate::durable;
 use crate::events::Listeners;
 use crate::executor::{Executors, Service};
 use crate::scheduler::{Plan, Scheduler, Timing};
@@ -40,6 +42,8 @@ impl AppBuilder {
         values.reserve::<Scheduler>();
         values.reserve::<Tasks>();
         values.reserve::<Listeners>();
+        #[cfg(feature = "durable")]
+        values.reserve::<durable::Engine>();
         let snapshot = Snapshot::take(&source.unwrap_or(default_source), environment);
         let config = Config::merge(snapshot, &mut problems);
         let settings = config.settings(&mut problems);
@@ -63,6 +67,12 @@ impl AppBuilder {
         let refusals = bindings::check_values(&values, mode == Mode::Test, &mut problems);
         let listeners = Listeners::check(only_listeners.as_ref(), &values, &mut problems);
         problems.extend(on_shutdown.iter().filter_map(|hook| hook.problem(&values)));
+        #[cfg(feature = "durable")]
+        let durable = {
+            let names = Vec::from_iter(defined.values().map(|(name, _)| name.as_str()));
+            let is_test = mode == Mode::Test;
+            durable::Plan::check(&config, &settings, &values, &names, is_test, &mut problems)
+        };
         StartError::check(problems)?;
 
         let clock = match timing {
@@ -94,9 +104,19 @@ impl AppBuilder {
         pools.bindings.apply(&executors, &started.refusals);
         let applied = Applied::new(config, pools);
         let scheduler = Scheduler::new(&plan, Arc::clone(&executors));
+        let tasks = Tasks {
+            keys: executors.keys(),
+            #[cfg(feature = "durable")]
+            durable: (durable.map(|it| durable::Engine::open(it, &executors))).transpose()?,
+        };
         // Before any other thread can make a call.
+        #[cfg(feature = "durable")]
+        tasks
+            .durable
+            .iter()
+            .for_each(|it| values.provide(it.clone()));
         values.provide(scheduler.clone());
-        values.provide(executors.tasks());
+        values.provide(tasks.clone());
         values.provide(Listeners::new(listeners, Arc::clone(&executors)));
         let on_shutdown = Vec::from_iter(
             on_shutdown
@@ -116,7 +136,8 @@ impl AppBuilder {
         // meet in the process's recorder.
         #[cfg(feature = "metrics")]
         if mode == Mode::Process {
-            let publisher = crate::metrics::Publisher::start(&executors, scheduler.clone());
+            let publisher =
+                crate::metrics::Publisher::start(&executors, scheduler.clone(), tasks.clone());
             values.keep(Arc::new(publisher));
         }
         let reloader = Reloader::new(started, applied, Arc::clone(&executors), scheduler.clone());
@@ -126,6 +147,7 @@ impl AppBuilder {
             #[cfg(feature = "dashboard")]
             history,
             scheduler,
+            tasks,
             executors,
             values,
             signals: Signals::default(),
@@ -153,6 +175,8 @@ impl AppBuilder {
             watch.begin();
             app.core.values.keep(Arc::new(watch));
         }
+        #[cfg(feature = "durable")]
+        app.core.tasks.durable.iter().for_each(|it| it.begin());
         drop(starting);
         Ok(app)
     }

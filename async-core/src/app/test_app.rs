@@ -85,6 +85,12 @@ impl TestApp {
     /// Waits until no call is unfinished but those that wait for a delay, and every failure so far has
     /// been reported.
     pub async fn idle(&self) {
+        #[cfg(feature = "durable")]
+        self.core
+            .tasks
+            .durable
+            .iter()
+            .for_each(|it| it.commit_for_test());
         self.core.executors.idle_but_for_delays().await;
     }
 
@@ -113,7 +119,11 @@ impl TestApp {
     /// # }
     /// ```
     pub async fn advance(&self, span: Duration) {
-        self.core.scheduler.advance(span).await;
+        #[cfg(feature = "durable")]
+        if let Some(mut calls) = self.core.tasks.durable.as_ref().map(|it| it.follow()) {
+            return self.core.scheduler.advance(span, &mut calls).await;
+        }
+        self.core.scheduler.advance(span, &mut ()).await;
     }
 
     /// As [`advance`](Self::advance), blocking this thread.

@@ -75,6 +75,12 @@ pub(super) const CLUSTER: Schema = Schema {
     named: false,
     keys: &["url", "namespace", "lease"],
 };
+#[cfg(feature = "durable")]
+pub(super) const DURABLE: Schema = Schema {
+    name: "durable",
+    named: false,
+    keys: &["url", "namespace", "lease", "consume"],
+};
 /// Not among [`TABLES`], since the application may have a part of it.
 pub(super) const TASKS: Schema = Schema {
     name: "tasks",
@@ -88,8 +94,16 @@ pub(super) const RETRY: Schema = Schema {
     keys: &RetryKey::NAMES,
 };
 
-pub(super) const TABLES: [&Schema; 6] =
-    [&EXECUTORS, &JOBS, &SCHEDULER, &SHUTDOWN, &RELOAD, &CLUSTER];
+pub(super) const TABLES: [&Schema; 6 + cfg!(feature = "durable") as usize] = [
+    &EXECUTORS,
+    &JOBS,
+    &SCHEDULER,
+    &SHUTDOWN,
+    &RELOAD,
+    &CLUSTER,
+    #[cfg(feature = "durable")]
+    &DURABLE,
+];
 
 impl Schema {
     /// The key that `written` spells.

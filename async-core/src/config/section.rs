@@ -79,6 +79,34 @@ impl<'a> Section<'a> {
         })
     }
 
+    /// As [`get`](Self::get), but an array is read as its items between commas, and an empty one as `false`.
+    #[cfg(feature = "durable")]
+    pub(super) fn get_list<T>(
+        &mut self,
+        key: &str,
+        parse: impl FnOnce(&str) -> Parsed<T>,
+    ) -> Option<T> {
+        let mut node = self.node.child(key)?.clone();
+        if node
+            .text()
+            .is_some_and(|text| text.trim_start().starts_with('['))
+        {
+            node = variables::expand(node, variables::list);
+        }
+        if let Value::Array(items) = &node.value
+            && let Some(items) = items.iter().map(Node::text).collect::<Option<Vec<_>>>()
+            && let Value::Table(table) = &mut self.node.value
+        {
+            let text = if items.is_empty() {
+                "false".into()
+            } else {
+                items.join(",")
+            };
+            *table.get_mut(key)? = Node::scalar(super::tree::Kind::String, &text, &node.place);
+        }
+        self.get(key, parse)
+    }
+
     /// A URL that no message may show, with its placeholders filled in.
     pub(super) fn secret(&mut self, key: &str) -> Option<String> {
         const CAUSE: &str = "a placeholder in it is malformed, or names a key that is not set; \

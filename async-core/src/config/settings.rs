@@ -20,6 +20,8 @@ pub(crate) struct Settings {
     /// `watch` in `[reload]`.
     pub(crate) watch: bool,
     pub(crate) cluster: Option<ClusterSettings>,
+    #[cfg(feature = "durable")]
+    pub(crate) durable: Option<DurableSettings>,
 }
 
 /// `[tasks.NAME]`, which overrides one task's attribute.
@@ -42,6 +44,33 @@ pub(crate) struct ClusterSettings {
     pub(crate) url: Secret,
     pub(crate) namespace: String,
     pub(crate) lease: Duration,
+}
+
+#[cfg(feature = "durable")]
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct DurableSettings {
+    pub(crate) url: Secret,
+    pub(crate) namespace: String,
+    pub(crate) lease: Duration,
+    pub(crate) consume: Consume,
+}
+
+/// The executors whose durable calls this process runs.
+#[cfg(feature = "durable")]
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Consume {
+    All,
+    Only(Vec<String>),
+}
+
+#[cfg(feature = "durable")]
+impl Consume {
+    pub(crate) fn includes(&self, executor: &str) -> bool {
+        match self {
+            Self::All => true,
+            Self::Only(names) => names.iter().any(|it| super::tree::same_name(it, executor)),
+        }
+    }
 }
 
 /// Text that cannot be printed by accident.

@@ -33,6 +33,8 @@ pub(super) fn read(config: &Config, problems: &mut Problems) -> Settings {
             .and_then(|mut table| table.get("watch", flag))
             .unwrap_or(false),
         cluster: single(config, &CLUSTER, problems).and_then(cluster),
+        #[cfg(feature = "durable")]
+        durable: single(config, &super::schema::DURABLE, problems).and_then(durable),
     }
 }
 
@@ -168,5 +170,34 @@ fn cluster(mut table: Section<'_>) -> Option<ClusterSettings> {
         url: Secret(url?),
         namespace: namespace?,
         lease: lease.unwrap_or(DEFAULT_LEASE),
+    })
+}
+
+#[cfg(feature = "durable")]
+fn durable(mut table: Section<'_>) -> Option<super::DurableSettings> {
+    use super::Consume;
+
+    let url = table.secret("url");
+    if url.is_none() {
+        let fix = r#"add url = "sqlite:calls.db", or "postgres://…" for several machines"#;
+        table.lacks("url", fix);
+    }
+    let namespace = table.get("namespace", name);
+    let lease = table.get("lease", |text| duration(text).and_then(above_zero));
+    // A placeholder or a variable has the list between commas.
+    let consume = table.get_list("consume", |text| match flag(text) {
+        Ok(true) => Ok(Consume::All),
+        Ok(false) => Ok(Consume::Only(Vec::new())),
+        Err(_) => text
+            .split(',')
+            .map(name)
+            .collect::<Result<_, _>>()
+            .map(Consume::Only),
+    });
+    Some(super::DurableSettings {
+        url: Secret(url?),
+        namespace: namespace.unwrap_or_else(|| "default".into()),
+        lease: lease.unwrap_or(DEFAULT_LEASE),
+        consume: consume.unwrap_or(Consume::All),
     })
 }

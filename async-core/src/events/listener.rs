@@ -15,6 +15,8 @@ pub struct Listener {
     pub place: (&'static str, u32),
     /// A method's instance. The function's task checks its parameters.
     pub needs: &'static [Need],
+    /// Whether its calls are stored.
+    pub is_durable: bool,
     /// Gives the way to call it.
     pub bind: fn() -> Delivery,
 }

@@ -8,11 +8,12 @@ use std::sync::Arc;
 
 pub use self::listener::{Delivery, Listener};
 pub(crate) use self::table::Listeners;
-use crate::executor::{self, DEFAULT, current_values};
+use self::table::Wanted;
+use crate::executor::{self, Capture, DEFAULT, current_values};
 use crate::registry::{Registration, TaskFn};
 use crate::sync::Mutex;
 use crate::task::verdict::NeverFails;
-use crate::task::{Args, Async, Once, TaskHandle, waker_fn};
+use crate::task::{Args, Async, Group, Once, TaskHandle, waker_fn};
 
 /// A call that publishes. It stands for the whole event, where that must be one call: for
 /// [`Submit`](crate::Submit) to delay, or for an app that is not running to refuse.
@@ -46,12 +47,37 @@ inventory::submit!(Registration(&RELAY));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn publish<E: Clone + Send + 'static>(event: E) -> TaskHandle<()> {
-    if !executor::is_holding_calls()
-        && let Some(handle) = deliver(&event)
-    {
-        return handle;
+    match executor::holding() {
+        None => deliver(&event, |_| true).unwrap_or_else(|| relay(event, |_| true)),
+        Some(capture) => hold(event, capture),
     }
-    let relayed = Arc::new(Mutex::new(Some(Relayed::Event(event))));
+}
+
+/// Inside [`Submit`](crate::Submit), the durable listeners' calls are made now, so that a delay is
+/// stored with them. One call stands for the others.
+fn hold<E: Send + 'static>(event: E, capture: Capture) -> TaskHandle<()> {
+    let values = current_values();
+    let listeners = values.as_ref().and_then(|it| it.get::<Listeners>().ok());
+    let Some((values, listeners)) = values.zip(listeners).filter(|(_, listeners)| {
+        let all = listeners.of(&event);
+        all.iter().any(|it| it.0.is_durable) || all.is_empty() && capture == Capture::Transaction
+    }) else {
+        return relay(event, |_| true);
+    };
+    let mut group = Group::held();
+    listeners.call(&event, |it| it.is_durable, &values, &mut group);
+    if listeners.of(&event).iter().any(|it| !it.0.is_durable) {
+        group.add(relay(event, |it| !it.is_durable));
+    }
+    let handle = group.into_handle(Arc::clone(listeners.executors.timer()));
+    handle
+        .parts()
+        .inspect(|(call, host)| _ = executor::hold_back(call, host, false));
+    handle
+}
+
+fn relay<E: Send + 'static>(event: E, wanted: Wanted) -> TaskHandle<()> {
+    let relayed = Arc::new(Mutex::new(Some(Relayed::Event(event, wanted))));
     let early = Arc::downgrade(&relayed);
     let relay = move || async move {
         let Some(Relayed::Delivered(listeners)) = Relayed::deliver(&relayed) else {
@@ -76,7 +102,7 @@ pub fn publish<E: Clone + Send + 'static>(event: E) -> TaskHandle<()> {
 
 /// What [`RELAY`] finds when it starts.
 enum Relayed<E> {
-    Event(E),
+    Event(E, Wanted),
     Delivered(TaskHandle<()>),
 }
 
@@ -85,7 +111,7 @@ impl<E: 'static> Relayed<E> {
     fn deliver(relayed: &Mutex<Option<Self>>) -> Option<Self> {
         let state = relayed.lock().take()?;
         let listeners = match &state {
-            Self::Event(event) => deliver(event),
+            Self::Event(event, wanted) => deliver(event, *wanted),
             Self::Delivered(_) => None,
         };
         Some(listeners.map_or(state, |it| Self::Delivered(it.cancel_on_drop())))
@@ -93,11 +119,12 @@ impl<E: 'static> Relayed<E> {
 }
 
 /// `None` if no app takes this thread's calls.
-fn deliver(event: &dyn Any) -> Option<TaskHandle<()>> {
+fn deliver(event: &dyn Any, wanted: Wanted) -> Option<TaskHandle<()>> {
     let values = current_values()?;
     let listeners = values.get::<Listeners>().ok()?;
-    listeners
-        .executors
-        .takes_calls()
-        .then(|| listeners.call(event, &values))
+    listeners.executors.takes_calls().then(|| {
+        let mut group = Group::default();
+        listeners.call(event, wanted, &values, &mut group);
+        group.into_handle(Arc::clone(listeners.executors.timer()))
+    })
 }

@@ -10,11 +10,13 @@ use super::listener::{Delivery, Listener};
 use crate::config::{Place, Problem, Problems};
 use crate::executor::Executors;
 use crate::inject::Values;
-use crate::task::{Failure, FailureKind, Group, TaskHandle};
+use crate::task::{Failure, FailureKind, Group};
 use crate::unwind::catch;
 
+pub(super) type Wanted = fn(&Listener) -> bool;
+
 pub(crate) struct Listeners {
-    by_event: HashMap<TypeId, Vec<(&'static str, Delivery)>>,
+    by_event: HashMap<TypeId, Vec<(&'static Listener, Delivery)>>,
     pub(super) executors: Arc<Executors>,
 }
 
@@ -64,7 +66,7 @@ impl Listeners {
             by_event
                 .entry(delivery.event)
                 .or_default()
-                .push((listener.name, delivery));
+                .push((listener, delivery));
         }
         Self {
             by_event,
@@ -72,11 +74,17 @@ impl Listeners {
         }
     }
 
-    pub(super) fn call(&self, event: &dyn Any, values: &Values) -> TaskHandle<()> {
-        let mut group = Group::default();
-        for (name, delivery) in self.by_event.get(&event.type_id()).into_iter().flatten() {
+    pub(super) fn of(&self, event: &dyn Any) -> &[(&'static Listener, Delivery)] {
+        self.by_event
+            .get(&event.type_id())
+            .map_or(&[], Vec::as_slice)
+    }
+
+    /// Calls the event's listeners that are `wanted`.
+    pub(super) fn call(&self, event: &dyn Any, wanted: Wanted, values: &Values, group: &mut Group) {
+        for (Listener { name, .. }, delivery) in self.of(event).iter().filter(|it| wanted(it.0)) {
             // Making a call runs user code: `Clone`, `ordered_by`, and the `Debug` for `args`.
-            let (kind, cause) = match catch(|| (delivery.call)(values, event, &mut group)) {
+            let (kind, cause) = match catch(|| (delivery.call)(values, event, group)) {
                 Ok(Ok(())) => continue,
                 Ok(Err(missing)) => (FailureKind::NotRunning, format!("did not run: {missing}")),
                 Err(panic) => (FailureKind::Panicked, format!("panicked: {panic}")),
@@ -84,6 +92,5 @@ impl Listeners {
             self.executors
                 .report(Failure::new(name, "publish", kind, cause));
         }
-        group.into_handle(Arc::clone(self.executors.timer()))
     }
 }

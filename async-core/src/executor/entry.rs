@@ -17,9 +17,12 @@ use crate::task::{
 
 /// What a call that is held takes from its caller.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Capture {
+pub(crate) enum Capture {
     /// The span and what decorators carry, as any call does.
     Context,
+    /// The same, for calls that are written in a transaction of the application's.
+    #[cfg_attr(not(feature = "durable"), expect(dead_code))]
+    Transaction,
     /// A job's run is made on the timer, which runs no user code.
     Nothing,
 }
@@ -52,9 +55,9 @@ pub(super) fn hold<T>(capture: Capture, make: impl FnOnce() -> T) -> (T, Held) {
     (made, held)
 }
 
-/// Whether this thread is inside [`hold`].
-pub(crate) fn is_holding_calls() -> bool {
-    HOLDING.try_with(Cell::get).is_ok_and(|it| it.is_some())
+/// `Some` if this thread is inside [`hold`].
+pub(crate) fn holding() -> Option<Capture> {
+    HOLDING.try_with(Cell::get).unwrap_or_default()
 }
 
 impl Held {
@@ -155,16 +158,20 @@ fn submit<R>(call: Arc<dyn Join<R>>, host: HostRef, refusal: Option<TaskError>) 
 }
 
 fn prepare_task(task: &'static TaskFn, kind: Kind, args: Args) -> Prepared {
+    prepare(route_of(task), &task.function, kind, args)
+}
+
+#[inline(always)]
+pub(super) fn route_of(task: &'static TaskFn) -> Route {
     let unhosted = || Route {
         host: Unhosted {
             name: task.executor(),
-            timer: None,
+            ..Unhosted::default()
         }
         .into_ref(),
         overrides: None,
     };
-    let route = scope::route_of(task.binding()).unwrap_or_else(unhosted);
-    prepare(route, &task.function, kind, args)
+    scope::route_of(task.binding()).unwrap_or_else(unhosted)
 }
 
 #[inline]
@@ -204,14 +211,19 @@ fn prepare(
     }
 }
 
+/// Has [`hold`] submit the call, if that was made held, which it says.
+pub(crate) fn hold_back(call: &Arc<dyn Call>, host: &HostRef, is_refused: bool) -> bool {
+    let is_held = call.header().status().is_held();
+    if is_held {
+        let made = (Arc::clone(call), Arc::clone(host), is_refused);
+        HELD.with(|held| held.borrow_mut().push(made));
+    }
+    is_held
+}
+
 /// For a call that is held, or refused as it is made.
 fn keep_back(call: Arc<dyn Call>, host: &HostRef, refusal: Option<TaskError>) {
-    if call.header().status().is_held() {
-        HELD.with(|held| {
-            held.borrow_mut()
-                .push((Arc::clone(&call), Arc::clone(host), refusal.is_some()))
-        });
-    }
+    hold_back(&call, host, refusal.is_some());
     if let Some(error) = refusal {
         call.abort(&***host, error, |_| true);
     }

@@ -10,7 +10,7 @@ use tokio::runtime::Handle;
 use super::gate::{Gate, VirtualTime, break_circles, drain};
 use super::handle::Executor;
 use super::hooks::Hooks;
-use super::keys::Tasks;
+use super::keys::Keys;
 use super::monitor;
 use super::observe::Unfinished;
 use super::pool::{LiveSettings, Pool};
@@ -101,8 +101,30 @@ impl Executors {
     }
 
     /// The calls that have keys.
-    pub(crate) fn tasks(&self) -> Tasks {
+    pub(crate) fn keys(&self) -> Keys {
         self.shared.keys.clone()
+    }
+
+    /// How the app runs a function at present.
+    #[cfg(feature = "durable")]
+    pub(crate) fn placement(&self, task: &TaskFn) -> Option<super::Placement> {
+        let (index, overrides) = self.by_binding.lock().get(task.binding())?.clone()?;
+        let overrides = overrides.as_deref();
+        Some(super::Placement {
+            executor: self.all[index].clone(),
+            index,
+            timeout: (overrides.and_then(|it| it.timeout)).or(task.function.timeout),
+            retry: (overrides
+                .and_then(|it| it.retry.as_ref())
+                .or(task.retry_policy()))
+            .cloned(),
+        })
+    }
+
+    /// Keeps the app from being idle, and so a drain from ending, until it is dropped.
+    #[cfg(feature = "durable")]
+    pub(crate) fn busy(&self) -> super::Busy {
+        self.shared.busy()
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<Executor> {

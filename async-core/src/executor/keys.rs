@@ -1,7 +1,6 @@
 //! The calls that have keys, and what can be asked of them.
 
 use std::collections::{HashMap, VecDeque};
-use std::fmt;
 use std::sync::{Arc, Weak};
 
 use crate::sync::{Mutex, thread};
@@ -10,7 +9,7 @@ use crate::task::{
 };
 
 const LONGEST_KEY: usize = 512;
-const ENDED_KEPT: usize = 10_000;
+pub(crate) const ENDED_KEPT: usize = 10_000;
 
 /// How far a call that has a key has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -26,7 +25,7 @@ pub enum TaskState {
     Ended(Outcome),
 }
 
-/// A call at one moment, from [`Task::status`].
+/// A call at one moment, from [`Task::status`](crate::Task::status).
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct TaskStatus {
@@ -40,9 +39,9 @@ pub struct TaskStatus {
     pub last_error: Option<String>,
 }
 
-/// An app's calls that have keys, for code that cannot borrow the [`App`](crate::App).
-#[derive(Clone)]
-pub struct Tasks(Arc<Mutex<Table>>);
+/// An app's calls in memory that have keys.
+#[derive(Clone, Default)]
+pub(crate) struct Keys(Arc<Mutex<Table>>);
 
 #[derive(Default)]
 struct Table {
@@ -66,17 +65,38 @@ struct Record {
     status: TaskStatus,
 }
 
-impl Tasks {
-    pub(super) fn new() -> Self {
-        Self(Arc::default())
+impl Keys {
+    /// The status of the latest call that had the key.
+    pub(crate) fn status(&self, key: &str) -> Option<TaskStatus> {
+        let keyed = self.0.lock().by_key.get(key).cloned()?;
+        loop {
+            let record = keyed.record.lock();
+            let mut status = record.status.clone();
+            let Some((call, host)) = &record.call else {
+                return Some(status);
+            };
+            status.last_error = call.header().last_error();
+            status.state = match call.header().state() {
+                State::Queued if !host.waits_for_rate() => TaskState::Queued,
+                State::New | State::Pending | State::InLine | State::Queued => TaskState::Pending,
+                State::Running => TaskState::Running,
+                // Its observer is told within a few steps, none of them a user's.
+                State::Stopping | State::Done => {
+                    drop(record);
+                    thread::yield_now();
+                    continue;
+                }
+            };
+            return Some(status);
+        }
     }
 
-    /// The call that has `key`, now or when it is asked.
-    pub fn get(&self, key: impl AsRef<str>) -> Task {
-        Task {
-            tasks: self.clone(),
-            key: key.as_ref().into(),
-        }
+    /// Says whether an unfinished call had the key.
+    pub(crate) fn cancel(&self, key: &str) -> bool {
+        let keyed = self.0.lock().by_key.get(key).cloned();
+        let call = keyed.and_then(|keyed| keyed.record.lock().call.clone());
+        let error = TaskError::from(TaskErrorKind::Cancelled).expected();
+        call.is_some_and(|(call, host)| host.cancel(&*call, error))
     }
 
     /// Gives a new call its key, unless an unfinished one has it.
@@ -86,7 +106,7 @@ impl Tasks {
         call: &Arc<dyn Call>,
         host: Arc<dyn Host>,
     ) -> Result<(), TaskError> {
-        check(&key)?;
+        check_key(&key)?;
         let mut table = self.0.lock();
         let earlier = table.by_key.get(&key).map(|keyed| {
             keyed
@@ -97,10 +117,7 @@ impl Tasks {
                 .map(|it| it.0.header().state())
         });
         match earlier {
-            Some(Some(state)) if !state.is_resolved() => {
-                let reason = format!("an unfinished call has the key {key:?}");
-                return Err(TaskError::new(TaskErrorKind::Duplicate, reason).expected());
-            }
+            Some(Some(state)) if !state.is_resolved() => return Err(TaskError::duplicate(&key)),
             Some(None) => table.reused += 1,
             _ => {}
         }
@@ -126,7 +143,7 @@ impl Tasks {
     }
 }
 
-fn check(key: &str) -> Result<(), TaskError> {
+pub(crate) fn check_key(key: &str) -> Result<(), TaskError> {
     if key.len() > LONGEST_KEY {
         let reason = format!(
             "its key has {} bytes, and the limit is {LONGEST_KEY}",
@@ -190,102 +207,4 @@ impl Observer for Keyed {
     }
 
     fn ended(&self) {}
-}
-
-/// The call that has a key, from [`App::task`](crate::App::task). The last 10,000 keys whose calls
-/// have ended are remembered.
-///
-/// ```
-/// use async_core::{App, Outcome, Submit, TaskState, async_task};
-///
-/// #[async_task]
-/// fn export() {
-///     async_core::progress(3, 3);
-/// }
-///
-/// # #[tokio::main(flavor = "current_thread")]
-/// # async fn main() -> anyhow::Result<()> {
-/// let app = App::builder().start_test()?;
-/// Submit::now().key("export").call(export).await?;
-/// let status = app.task("export").status().await?.unwrap();
-/// assert_eq!((status.state, status.progress), (TaskState::Ended(Outcome::Succeeded), Some((3, 3))));
-/// # Ok(())
-/// # }
-/// ```
-#[derive(Clone, Debug)]
-pub struct Task {
-    tasks: Tasks,
-    key: Arc<str>,
-}
-
-impl Task {
-    /// The key.
-    pub fn key(&self) -> &str {
-        &self.key
-    }
-
-    /// The status of the latest call that had the key, or `None` if none is remembered.
-    ///
-    /// # Errors
-    ///
-    /// If the key is too long for any call to have.
-    pub async fn status(&self) -> Result<Option<TaskStatus>, TaskError> {
-        self.status_blocking()
-    }
-
-    /// As [`status`](Self::status), for code that is not async.
-    pub fn status_blocking(&self) -> Result<Option<TaskStatus>, TaskError> {
-        let Some(keyed) = self.find()? else {
-            return Ok(None);
-        };
-        loop {
-            let record = keyed.record.lock();
-            let mut status = record.status.clone();
-            let Some((call, host)) = &record.call else {
-                return Ok(Some(status));
-            };
-            status.last_error = call.header().last_error();
-            status.state = match call.header().state() {
-                State::Queued if !host.waits_for_rate() => TaskState::Queued,
-                State::New | State::Pending | State::InLine | State::Queued => TaskState::Pending,
-                State::Running => TaskState::Running,
-                // Its observer is told within a few steps, none of them a user's.
-                State::Stopping | State::Done => {
-                    drop(record);
-                    thread::yield_now();
-                    continue;
-                }
-            };
-            return Ok(Some(status));
-        }
-    }
-
-    /// Cancels the call as its handle would, and says whether there was an unfinished one.
-    ///
-    /// # Errors
-    ///
-    /// If the key is too long for any call to have.
-    pub async fn cancel(&self) -> Result<bool, TaskError> {
-        self.cancel_blocking()
-    }
-
-    /// As [`cancel`](Self::cancel), for code that is not async.
-    pub fn cancel_blocking(&self) -> Result<bool, TaskError> {
-        let call = self
-            .find()?
-            .and_then(|keyed| keyed.record.lock().call.clone());
-        let error = TaskError::from(TaskErrorKind::Cancelled).expected();
-        Ok(call.is_some_and(|(call, host)| host.cancel(&*call, error)))
-    }
-
-    fn find(&self) -> Result<Option<Arc<Keyed>>, TaskError> {
-        check(&self.key)?;
-        Ok(self.tasks.0.lock().by_key.get(&self.key).cloned())
-    }
-}
-
-impl fmt::Debug for Tasks {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Tasks").finish_non_exhaustive()
-    }
 }

@@ -4,7 +4,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | `executors`, `monitor` | An app's executors; watching a busy one |
-//! | `handle`, `submit`, `run`, `entry`, `current` | The ways to make a call, and what its task may ask |
+//! | `placement`, `handle`, `submit`, `run`, `entry`, `current` | The ways to make a call, and what its task may ask |
 //! | `gate/` | Whether and when a call is queued |
 //! | `worker/` | Threads and async workers |
 //! | `pool/` | The queue and the slots |
@@ -22,6 +22,8 @@ mod keys;
 pub(crate) mod model;
 mod monitor;
 mod observe;
+#[cfg(feature = "durable")]
+mod placement;
 mod pool;
 mod rate_limit;
 mod run;
@@ -33,13 +35,14 @@ mod submit;
 mod worker;
 
 pub use current::{attempt, is_cancelled, progress};
-pub(crate) use entry::{call, is_holding_calls};
+pub(crate) use entry::{Capture, call, hold_back, holding};
 pub(crate) use executors::Executors;
 pub(crate) use gate::WhenFull;
 pub use handle::{Executor, ReconfigureError};
 pub(crate) use hooks::Hooks;
 pub use hooks::RejectedCall;
-pub use keys::{Task, TaskState, TaskStatus, Tasks};
+pub(crate) use keys::{Keys, check_key};
+pub use keys::{TaskState, TaskStatus};
 pub(crate) use observe::Unfinished;
 pub use observe::{ExecutorStats, FunctionStats, Percentiles};
 pub use rate_limit::RateLimit;
@@ -50,4 +53,10 @@ pub(crate) use service::Service;
 pub(crate) use settings::{DEFAULT, SCHEDULER, SettingError};
 pub use settings::{ExecutorConfig, ExecutorSettings, Growth, Rejection, RuntimeMode};
 pub(crate) use shared::Stage;
-pub use submit::Submit;
+pub(crate) use submit::Made;
+#[cfg(feature = "durable")]
+pub(crate) use {
+    keys::ENDED_KEPT,
+    placement::{Placement, Slots, host_of, is_in_task},
+    shared::Busy,
+};

@@ -121,3 +121,20 @@ impl CallRef {
             .abort(&*self.call, error, |state| state != State::Running);
     }
 }
+
+#[cfg(feature = "durable")]
+impl CallRef {
+    pub(crate) fn is_resolved(&self) -> bool {
+        self.call.header().state().is_resolved()
+    }
+
+    /// Whether this is the task that is running here.
+    pub(crate) fn is_current(&self) -> bool {
+        super::worker::Worker::current_call().is_some_and(|it| Arc::ptr_eq(&it, &self.call))
+    }
+
+    /// The task that is running here waits for this run, and may lend it its slot.
+    pub(crate) fn awaited(&self) -> Option<task::Wait> {
+        self.gate.awaited(&|| Arc::clone(&self.call))
+    }
+}

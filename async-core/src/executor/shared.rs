@@ -6,7 +6,7 @@ use tokio::runtime::Handle;
 use tokio::sync::Notify;
 
 use super::hooks::Hooks;
-use super::keys::Tasks;
+use super::keys::Keys;
 use super::scope::{App, Scope};
 use crate::sync::atomic::Ordering::SeqCst;
 use crate::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
@@ -34,7 +34,7 @@ pub(super) struct Shared {
     pub(super) service: Handle,
     pub(super) timer: Arc<Timer>,
     pub(super) app: Weak<dyn App>,
-    pub(super) keys: Tasks,
+    pub(super) keys: Keys,
     stage: AtomicU8,
     /// On the timer's clock.
     drain_began: OnceLock<Nanos>,
@@ -63,7 +63,7 @@ impl Shared {
             service,
             timer,
             app,
-            keys: Tasks::new(),
+            keys: Keys::default(),
             drain_began: OnceLock::new(),
             is_signalled: AtomicBool::new(false),
             stage: AtomicU8::new(Stage::Running as u8),
@@ -148,7 +148,7 @@ impl Shared {
     }
 }
 
-pub(super) struct Busy(Arc<Shared>);
+pub(crate) struct Busy(Arc<Shared>);
 
 impl Drop for Busy {
     fn drop(&mut self) {

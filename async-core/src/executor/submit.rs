@@ -1,93 +1,59 @@
-//! Calls that are delayed or have a key.
+//! Gives options to the call whose handle a closure returns.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use chrono::{DateTime, Utc};
-
-use super::entry::{Capture, hold, refused};
+use super::entry::{Capture, Held, hold, refused};
 use crate::task::{Function, SubmitOptions, TaskError, TaskErrorKind, TaskHandle};
-use crate::time::Due;
 
 static SUBMIT: Function = Function::new(|| "Submit::call::");
 
-/// Options for one call: when it starts, and the key that names it.
-///
-/// ```
-/// use std::time::Duration;
-/// use async_core::{App, Submit, async_task};
-///
-/// #[async_task]
-/// fn expire(order: u64) {}
-///
-/// # #[tokio::main(flavor = "current_thread")]
-/// # async fn main() -> anyhow::Result<()> {
-/// let app = App::builder().start_test()?;
-/// Submit::after(Duration::from_secs(1800)).key("expire-8").call(|| expire(8));
-/// assert!(app.task("expire-8").cancel().await?); // it was paid in time
-/// # Ok(())
-/// # }
-/// ```
-#[derive(Clone, Debug)]
-#[must_use = "the options do nothing until `call`"]
-pub struct Submit(SubmitOptions);
+/// The handle that a closure has returned, and the calls that it has made, which are held back.
+pub(crate) struct Made<R> {
+    handle: TaskHandle<R>,
+    held: Held,
+}
 
-impl Submit {
-    /// The call is queued at once.
-    pub fn now() -> Self {
-        Self(SubmitOptions::default())
+impl<R: Send + 'static> Made<R> {
+    pub(crate) fn by(capture: Capture, make: impl FnOnce() -> TaskHandle<R>) -> Self {
+        let (handle, held) = hold(capture, make);
+        Self { handle, held }
     }
 
-    /// The call is queued `delay` after [`call`](Self::call), and never sooner.
-    pub fn after(delay: Duration) -> Self {
-        Self::due(Due::After(delay))
-    }
-
-    /// The call is queued once the wall clock shows `instant`, or at once if that has passed.
-    pub fn at(instant: DateTime<Utc>) -> Self {
-        Self::due(Due::At(instant))
-    }
-
-    fn due(due: Due) -> Self {
-        let (due, key) = (Some(due), None);
-        Self(SubmitOptions { due, key })
-    }
-
-    /// Names the call for [`App::task`](crate::App::task), in at most 512 bytes. While it is
-    /// unfinished, another call with the key resolves to [`TaskErrorKind::Duplicate`].
-    pub fn key(mut self, key: impl AsRef<str>) -> Self {
-        self.0.key = Some(key.as_ref().into());
-        self
-    }
-
-    /// Applies the options to the call whose handle `make` returns.
-    ///
-    /// Any other call that `make` makes is submitted plainly, once it is waited on or dropped, or
-    /// `make` ends. If the handle is of a call that has been submitted already, that call goes on,
-    /// and this gives a handle that resolves to `Rejected`.
-    pub fn call<R: Send + 'static>(self, make: impl FnOnce() -> TaskHandle<R>) -> TaskHandle<R> {
-        let (handle, mut held) = hold(Capture::Context, make);
-        let Some((chosen, host)) = handle.parts() else {
-            return handle;
+    /// Submits the handle's call with `options`, and the others plainly.
+    pub(crate) fn submit(mut self, options: SubmitOptions) -> TaskHandle<R> {
+        let Some((chosen, host)) = self.handle.parts() else {
+            return self.handle;
         };
-        let (mut options, was_refused) = (Some(self.0), held.was_refused(&chosen));
-        held.release(|call, host| {
+        let (mut options, was_refused) = (Some(options), self.held.was_refused(&chosen));
+        self.held.release(|call, host| {
             let options = options.take_if(|_| Arc::ptr_eq(&call, &chosen));
             host.submit_with(call, options.unwrap_or_default());
         });
         // A mock has no use for options.
         if options.is_none() || was_refused || host.timer().is_none() {
-            return handle;
+            return self.handle;
         }
-        let reason = format!(
-            "the call of `{}` had been submitted already, so no delay or key applies to it; make it \
-             inside the closure, and return its handle without waiting on it",
-            chosen.header().name()
-        );
-        refused(
-            host,
-            &SUBMIT,
-            TaskError::new(TaskErrorKind::Rejected, reason),
-        )
+        refused(host, &SUBMIT, too_late(chosen.header().name()))
     }
+
+    /// The handle's durable calls, unless they have been submitted. A call in memory is cancelled.
+    #[cfg(feature = "durable")]
+    pub(crate) fn storing(&self) -> Result<Vec<Arc<dyn crate::task::Storing>>, TaskError> {
+        let Some((chosen, host)) = self.handle.parts() else {
+            return Err(too_late("its function"));
+        };
+        let (calls, is_held) = (self.handle.storing(), chosen.header().status().is_held());
+        if !(is_held || self.held.was_refused(&chosen) || host.timer().is_none()) {
+            return Err(too_late(chosen.header().name()));
+        }
+        calls.inspect_err(|_| self.handle.cancel())
+    }
+}
+
+fn too_late(name: &str) -> TaskError {
+    let reason = format!(
+        "the call of `{name}` had been submitted already, so no delay or key applies to it; make it \
+         inside the closure, and return its handle without waiting on it"
+    );
+    TaskError::new(TaskErrorKind::Rejected, reason)
 }

@@ -39,10 +39,14 @@ struct Sent {
 }
 
 impl Publisher {
-    pub(crate) fn start(executors: &Arc<Executors>, scheduler: Scheduler) -> Self {
+    pub(crate) fn start(
+        executors: &Arc<Executors>,
+        scheduler: Scheduler,
+        tasks: crate::Tasks,
+    ) -> Self {
         let sources = Arc::new(Sources {
             executors: executors.iter().cloned().collect(),
-            health: Health::new(Arc::clone(executors), scheduler.clone()),
+            health: Health::new(Arc::clone(executors), scheduler.clone(), tasks),
             scheduler,
             sent: Mutex::default(),
         });

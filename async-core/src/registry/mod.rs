@@ -20,6 +20,8 @@ pub struct TaskFn {
     line: u32,
     needs: &'static [Need],
     pub(crate) is_ordered: bool,
+    #[cfg_attr(not(feature = "durable"), expect(dead_code))]
+    pub(crate) is_durable: bool,
     binding: AtomicUsize,
 }
 
@@ -48,6 +50,7 @@ impl TaskFn {
             line,
             needs: &[],
             is_ordered: false,
+            is_durable: false,
             binding: AtomicUsize::new(usize::MAX),
         }
     }
@@ -71,6 +74,13 @@ impl TaskFn {
     #[must_use]
     pub const fn ordered(mut self) -> Self {
         self.is_ordered = true;
+        self
+    }
+
+    /// Notes that its calls are stored: under `name`, if that is given.
+    #[must_use]
+    pub const fn durable(mut self, name: Option<&'static str>) -> Self {
+        (self.is_durable, self.function.given_name) = (true, name);
         self
     }
 

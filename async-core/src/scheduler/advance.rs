@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::table::Table;
-use crate::time::{Nanos, nanos};
+use crate::time::{CatchUp, Nanos, nanos};
 
 /// The clock stands still for an attempt that may be retried, so that its backoff counts from when
 /// it began. A test may be holding it on purpose, so only for this long.
@@ -11,7 +11,7 @@ const PATIENCE: Duration = Duration::from_secs(1);
 
 /// Moves the clock on, and stops at each thing that is due until its attempt has ended, or itself
 /// waits for the clock.
-pub(super) async fn advance(table: &Table, span: Duration) {
+pub(super) async fn advance(table: &Table, span: Duration, stored: &mut impl CatchUp) {
     let _turn = table.advancing.lock().await;
     let clock = table.context.clock();
     let end = clock.now().mono + nanos(span);
@@ -27,6 +27,7 @@ pub(super) async fn advance(table: &Table, span: Duration) {
             Some(cluster) => cluster.catch_up().await,
             None => Nanos::MAX,
         };
+        let stop = stop.min(stored.catch_up().await);
         let call_due = calls.due_in().map(|left| clock.now().mono + left);
         let stop = stop.min(call_due.unwrap_or(Nanos::MAX));
         match table.local.step_towards(end.min(stop)) {

@@ -71,7 +71,7 @@ pub(super) fn faults(
     }
     if let Some(why) = setup
         .cluster
-        .then(|| cluster::fault_in_name(name))
+        .then(|| crate::store::fault_in_name(name))
         .flatten()
     {
         fault(None, format!("has `cluster`, and {why}"), None);

@@ -131,8 +131,8 @@ impl Scheduler {
         to_date(self.table.context.clock().now().wall)
     }
 
-    pub(crate) async fn advance(&self, span: Duration) {
-        advance::advance(&self.table, span).await;
+    pub(crate) async fn advance(&self, span: Duration, stored: &mut impl crate::time::CatchUp) {
+        advance::advance(&self.table, span, stored).await;
     }
 
     /// Steps the virtual wall clock, and leaves the monotonic one where it is.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use async_calendar::Zone;
 
 use super::check::{Function, Offer, faults, no_executor};
-use super::cluster::{Cluster, fault_in_name};
+use super::cluster::Cluster;
 use super::error::{ScheduleError, ScheduleErrorKind as Kind};
 use super::job::{Body, Context, Launch, Owner, Record, RunId, Withdrawn};
 use super::local::{Agenda, Local};
@@ -16,6 +16,7 @@ use super::spec::{Change, Setup, Spec};
 use super::status::JobStatus;
 use crate::config::{Config, JobSettings, Problem, Problems, Settings};
 use crate::executor::{Executor, Executors};
+use crate::store::fault_in_name;
 use crate::sync::{Mutex, Once};
 use crate::task::TaskErrorKind;
 use crate::unwind::contain;

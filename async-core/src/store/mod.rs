@@ -1,5 +1,7 @@
 //! The stores, and the choice between them by url.
 
+#[cfg(feature = "durable")]
+pub(crate) mod calls;
 mod format;
 mod history;
 mod memory;
@@ -9,6 +11,10 @@ mod postgres;
 mod race;
 #[cfg(feature = "redis")]
 mod redis;
+#[cfg(feature = "durable")]
+pub(crate) mod sql;
+#[cfg(feature = "durable")]
+mod sqlite;
 #[cfg(any(feature = "postgres", feature = "redis"))]
 mod tls;
 #[cfg(any(feature = "postgres", feature = "redis"))]
@@ -16,6 +22,7 @@ mod wire;
 
 use std::error::Error;
 use std::pin::Pin;
+use std::time::Duration;
 
 pub(crate) use self::format::{Answer, Ask, Attempt, InForce, Lease, Reply, Row, Stored, Write};
 pub use self::history::JobRun;
@@ -51,9 +58,27 @@ pub(crate) fn open(url: &str, namespace: &str) -> Result<Option<Box<dyn Server>>
         "postgres" => Ok(Some(Box::new(postgres::Postgres::new(url, namespace)?))),
         #[cfg(feature = "redis")]
         "redis" => Ok(Some(Box::new(redis::Redis::new(url, namespace)?))),
-        _ => {
-            let fix = format!("add features = [\"{feature}\"] to that dependency");
-            Err(format!("it needs async-core's `{feature}` feature; {fix}").into())
-        }
+        _ => Err(lacks_feature(feature)),
     }
+}
+
+fn lacks_feature(feature: &str) -> Fault {
+    let fix = format!("add features = [\"{feature}\"] to that dependency");
+    format!("it needs async-core's `{feature}` feature; {fix}").into()
+}
+
+/// One name that a store refuses would fail every batch that it is in.
+pub(crate) fn fault_in_name(name: &str) -> Option<String> {
+    /// In bytes. PostgreSQL's index has room for about 2,700.
+    const LONGEST: usize = 512;
+    (name.len() > LONGEST || name.contains('\0')).then(|| {
+        format!("a name in the store must have at most {LONGEST} bytes, and no NUL character")
+    })
+}
+
+pub(crate) const LONGEST_LEASE: Duration = Duration::from_secs(24 * 3600);
+
+pub(crate) fn fault_in_lease(lease: Duration) -> Option<&'static str> {
+    let is_sound = (Duration::from_millis(100)..=LONGEST_LEASE).contains(&lease);
+    (!is_sound).then_some("it must be between 100ms and 24h")
 }

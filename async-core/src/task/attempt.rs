@@ -45,6 +45,8 @@ pub(super) enum Retried {
     Here,
     /// The attempt has ended, and the call is pending.
     Later,
+    /// Its observer has the next made. The attempt is yet to be ended, with no value.
+    Elsewhere,
     /// The call has been aborted, or its app has stopped. The attempt is yet to be ended.
     No,
 }
@@ -206,10 +208,20 @@ impl<'a> Attempt<'a> {
         error: String,
         suspend: &mut dyn FnMut(u64) -> bool,
     ) -> Retried {
+        let is_taken = self.header.state() == State::Running
+            && (self.header.observed()).is_some_and(|it| {
+                it.observer
+                    .takes_retry(after, self.header.timeout(), &error)
+            });
         self.header.carry(|carried| {
             carried.failed_attempts += 1;
             carried.last_error = Some(error.into());
         });
+        if is_taken {
+            self.host.note_retry(self.header, after);
+            self.error = Some(TaskError::from(TaskErrorKind::Cancelled).handed_back());
+            return Retried::Elsewhere;
+        }
         if after.is_zero()
             && self.header.state() == State::Running
             && self.host.retry_at_once(self.header)

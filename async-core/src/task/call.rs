@@ -1,5 +1,7 @@
 //! A call and its executor as each sees the other, with their types erased.
 
+use std::any::Any;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::task::Waker;
 use std::time::Duration;
@@ -77,6 +79,8 @@ pub(crate) enum RunOn<'a, 'b> {
 pub(crate) struct SubmitOptions {
     pub(crate) due: Option<Due>,
     pub(crate) key: Option<Arc<str>>,
+    /// Tells apart the durable listeners of one event, which share its key.
+    pub(crate) part: u32,
 }
 
 /// Gives a held call to whoever is first to submit it.
@@ -98,6 +102,20 @@ pub(crate) enum Expiry {
 
 /// Held while a task waits for a call of its own executor.
 pub(crate) type Wait = Box<dyn Send + Sync>;
+
+pub(crate) type StoringEnds = Pin<Box<dyn Future<Output = Result<(), TaskError>> + Send>>;
+
+/// A durable call on its way into the store.
+pub(crate) trait Storing: Any + Send + Sync {
+    fn stored(self: Arc<Self>) -> StoringEnds;
+}
+
+/// A mock's.
+impl Storing for Result<(), TaskError> {
+    fn stored(self: Arc<Self>) -> StoringEnds {
+        Box::pin(std::future::ready(Self::clone(&self)))
+    }
+}
 
 /// What a call needs from its executor. The defaults are those of a call that has none.
 pub(crate) trait Host: Send + Sync {
@@ -150,6 +168,14 @@ pub(crate) trait Host: Send + Sync {
         false
     }
 
+    /// Counts and logs an attempt that has failed, and is followed by another.
+    fn note_retry(&self, _call: &Header, _after: Duration) {}
+
+    /// The durable calls that its handle stands for. `None` if it is for a call in memory.
+    fn storing(&self) -> Option<Vec<Arc<dyn Storing>>> {
+        None
+    }
+
     /// Has a running call queued again `after` this long. `suspend` takes its key among the pending
     /// calls, and makes it one. Gives `false` if that does, or if nothing more may start.
     fn retry(
@@ -197,7 +223,12 @@ pub(crate) trait Host: Send + Sync {
 pub(crate) struct Unhosted {
     pub(crate) name: &'static str,
     pub(crate) timer: Option<Arc<Timer>>,
+    /// What a mock's `stored` gives.
+    pub(crate) stored: Option<Arc<dyn Storing>>,
 }
+
+pub(crate) const NO_APP: &str = "no app is running; call `App::builder().start()` first and keep the `App` \
+    (in a test, `start_test()`, and `enter` or `scope` on other threads)";
 
 impl Unhosted {
     pub(crate) fn into_ref(self) -> HostRef {
@@ -215,12 +246,14 @@ impl Host for Unhosted {
     }
 
     fn submit(&self, call: Arc<dyn Call>) {
-        let reason = "no app is running; call `App::builder().start()` first and keep the `App` \
-                      (in a test, `start_test()`, and `enter` or `scope` on other threads)";
         self.cancel(
             &*call,
-            TaskError::new(super::error::TaskErrorKind::NotRunning, reason),
+            TaskError::new(super::error::TaskErrorKind::NotRunning, NO_APP),
         );
+    }
+
+    fn storing(&self) -> Option<Vec<Arc<dyn Storing>>> {
+        Some(vec![self.stored.clone()?])
     }
 
     fn abort(&self, call: &dyn Call, error: TaskError, wanted: fn(State) -> bool) -> bool {

@@ -25,6 +25,11 @@ impl Args {
         self.0.is_none()
     }
 
+    #[cfg(feature = "durable")]
+    pub(crate) fn text(&self) -> Option<&str> {
+        self.0.as_deref()
+    }
+
     /// Formats the arguments now, because the task will consume them.
     pub fn new(args: &[(&str, &dyn Debug)]) -> Self {
         let pairs: Vec<_> = args

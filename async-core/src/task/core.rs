@@ -70,7 +70,9 @@ impl<R: Send + 'static, V: Verdict<R>> Erased<R, V> {
             drop_here(result);
             return None;
         }
-        host.count(&self.header, outcome::<R, V>(&result));
+        if result.as_ref().err().is_none_or(TaskError::is_outcome) {
+            host.count(&self.header, outcome::<R, V>(&result));
+        }
         let mut body = None;
         let stage = inner.contents.vacate(&mut body);
         let runner = match stage {
@@ -137,6 +139,8 @@ impl<R: Send + 'static, V: Verdict<R>> Erased<R, V> {
         wanted: fn(State) -> bool,
     ) -> Option<Status> {
         let error = error.of(self.header.name()).after(self.header.last_error());
+        let goes_on = (self.header.observed()).is_some_and(|it| it.observer.outlasts(&error));
+        let error = if goes_on { error.handed_back() } else { error };
         self.resolve(host, Err(error), Some(wanted))
     }
 

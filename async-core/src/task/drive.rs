@@ -153,7 +153,7 @@ fn finish<R: Send + 'static, V: Verdict<R>>(
         && let Some(again) = work.again()
     {
         match retry::<R, V>(again, attempt, &mut value) {
-            Retried::No => {}
+            Retried::No | Retried::Elsewhere => {}
             Retried::Here => return false,
             Retried::Later => return true,
         }

@@ -69,13 +69,17 @@ pub enum TaskErrorKind {
     NotRunning,
     /// An unfinished call has its [key](crate::Submit::key), so it was not made. That is no failure.
     Duplicate,
+    /// A durable call has become a dead letter. The message has its last error.
+    Failed,
+    /// The store of durable calls could not be used.
+    Unavailable,
 }
 
 impl From<TaskErrorKind> for Outcome {
     fn from(kind: TaskErrorKind) -> Self {
         match kind {
-            TaskErrorKind::Panicked => Self::Failed,
-            TaskErrorKind::Rejected => Self::Rejected,
+            TaskErrorKind::Panicked | TaskErrorKind::Failed => Self::Failed,
+            TaskErrorKind::Rejected | TaskErrorKind::Unavailable => Self::Rejected,
             TaskErrorKind::Cancelled => Self::Cancelled,
             TaskErrorKind::TimedOut => Self::TimedOut,
             TaskErrorKind::NotRunning => Self::NotRunning,
@@ -93,6 +97,8 @@ impl fmt::Display for TaskErrorKind {
             Self::TimedOut => "timed out",
             Self::NotRunning => "did not run",
             Self::Duplicate => "is a duplicate",
+            Self::Failed => "failed",
+            Self::Unavailable => "could not use its store",
         })
     }
 }
@@ -119,6 +125,7 @@ struct Details {
     /// Of the attempt before the one that gave no value.
     last_error: Option<String>,
     expected: bool,
+    is_outcome: bool,
 }
 
 impl TaskError {
@@ -129,6 +136,7 @@ impl TaskError {
             reason: reason.into(),
             last_error: None,
             expected: false,
+            is_outcome: true,
         }))
     }
 
@@ -143,12 +151,27 @@ impl TaskError {
         self
     }
 
+    /// Ends a call here that goes on in a store, so it is neither counted nor reported.
+    pub(super) fn handed_back(mut self) -> Self {
+        self.0.is_outcome = false;
+        self.expected()
+    }
+
+    pub(super) fn is_outcome(&self) -> bool {
+        self.0.is_outcome
+    }
+
+    pub(crate) fn duplicate(key: &str) -> Self {
+        let reason = format!("an unfinished call has the key {key:?}");
+        Self::new(TaskErrorKind::Duplicate, reason).expected()
+    }
+
     pub(crate) fn of(mut self, task: &Arc<str>) -> Self {
         self.0.task = Some(Arc::clone(task));
         self
     }
 
-    pub(super) fn after(mut self, last_error: Option<String>) -> Self {
+    pub(crate) fn after(mut self, last_error: Option<String>) -> Self {
         self.0.last_error = last_error;
         self
     }

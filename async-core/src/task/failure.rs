@@ -35,7 +35,10 @@ impl From<TaskErrorKind> for FailureKind {
     fn from(kind: TaskErrorKind) -> Self {
         match kind {
             TaskErrorKind::Panicked => Self::Panicked,
-            TaskErrorKind::Rejected | TaskErrorKind::Duplicate => Self::Rejected,
+            TaskErrorKind::Failed => Self::Error,
+            TaskErrorKind::Rejected | TaskErrorKind::Duplicate | TaskErrorKind::Unavailable => {
+                Self::Rejected
+            }
             TaskErrorKind::Cancelled => Self::Cancelled,
             TaskErrorKind::TimedOut => Self::TimedOut,
             TaskErrorKind::NotRunning => Self::NotRunning,
@@ -91,6 +94,28 @@ impl Failure {
             args: String::new(),
             kind,
             cause,
+        }
+    }
+
+    /// The failure of a durable call that is no call of this process's executors.
+    #[cfg(feature = "durable")]
+    pub(crate) fn without_value(
+        task: &str,
+        executor: &str,
+        args: Option<String>,
+        error: TaskError,
+    ) -> Self {
+        let (kind, text) = (error.kind().into(), error.cause());
+        let text = text.strip_prefix("failed: ").unwrap_or(&text).into();
+        Self {
+            task: task.into(),
+            executor: executor.into(),
+            args: args.unwrap_or_default(),
+            kind,
+            cause: Cause {
+                text,
+                error: Box::new(error),
+            },
         }
     }
 

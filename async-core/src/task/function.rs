@@ -11,6 +11,8 @@ use super::retry::RetryPolicy;
 pub(crate) struct Function {
     /// Gives the path of an item declared inside the function, since a macro cannot see `Self`.
     here: fn() -> &'static str,
+    /// In place of the name that the path gives.
+    pub(crate) given_name: Option<&'static str>,
     name: OnceLock<Arc<str>>,
     /// How few of its calls need be timed. It is kept here, where a caller finds it in one step.
     pub(crate) thinning: AtomicU32,
@@ -22,6 +24,7 @@ impl Function {
     pub(crate) const fn new(here: fn() -> &'static str) -> Self {
         Self {
             here,
+            given_name: None,
             name: OnceLock::new(),
             thinning: AtomicU32::new(0),
             timeout: None,
@@ -31,7 +34,8 @@ impl Function {
 
     /// `function` or `Type::method`.
     pub(crate) fn name(&self) -> &Arc<str> {
-        self.name.get_or_init(|| short_name(self.path()).into())
+        let derive = || short_name(self.path()).into();
+        (self.name).get_or_init(|| self.given_name.map_or_else(derive, Arc::from))
     }
 
     pub(crate) fn path(&self) -> &'static str {
@@ -51,7 +55,7 @@ pub(crate) struct Overrides {
 }
 
 /// Shortens a function's path, as `type_name` gives it, to `function` or `Type::method`.
-fn short_name(path: &str) -> String {
+pub(crate) fn short_name(path: &str) -> String {
     let Some((owner, function)) = path.rsplit_once("::") else {
         return path.to_owned();
     };

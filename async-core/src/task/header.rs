@@ -171,7 +171,7 @@ impl Header {
             .extras
             .get()
             .and_then(|extras| extras.given.as_ref()?.args.as_deref());
-        args.unwrap_or_default()
+        (args.or_else(|| Some(self.observed()?.observer.args()))).unwrap_or_default()
     }
 
     #[inline]

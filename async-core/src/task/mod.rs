@@ -45,3 +45,8 @@ pub(crate) use retry::When;
 pub use retry::{Retry, RetryPolicy};
 pub(crate) use state::{Kind, State, Status};
 pub(crate) use wait::{Spin, block_on, block_until, waker_fn};
+#[cfg(feature = "durable")]
+pub(crate) use {
+    call::{NO_APP, Storing, StoringEnds},
+    function::short_name,
+};

@@ -1,4 +1,4 @@
-//! A call that is followed from outside: a job's run, or a call that has a key.
+//! A call that is followed from outside: a job's run, a durable call's attempt, or a call that has a key.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::AcqRel};
@@ -17,6 +17,22 @@ pub(crate) trait Observer: Send + Sync {
 
     /// The task has called [`progress`](crate::progress).
     fn progress(&self, _done: u64, _total: u64) {}
+
+    /// The text of `args(..)`, if the call itself has none.
+    fn args(&self) -> &str {
+        ""
+    }
+
+    /// An attempt that had `timeout` left has failed. Whether the next is the observer's to make,
+    /// `after` this long. The call then ends here, with no outcome.
+    fn takes_retry(&self, _after: Duration, _timeout: Option<Duration>, _error: &str) -> bool {
+        false
+    }
+
+    /// Whether the work goes on elsewhere if the call is aborted with `error`, which then is no outcome.
+    fn outlasts(&self, _error: &TaskError) -> bool {
+        false
+    }
 
     /// Called once, as soon as the outcome is fixed. After a timeout or a cancel, a `fn` may run on.
     fn resolved(&self, ending: &Ending);

@@ -109,7 +109,7 @@ impl Status {
 
     /// Whether the handle is gone, so that a failure goes to the failure handler.
     #[inline]
-    pub(super) fn is_detached(self) -> bool {
+    pub(crate) fn is_detached(self) -> bool {
         self.0 & Self::DETACHED != 0
     }
 

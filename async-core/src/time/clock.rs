@@ -62,6 +62,18 @@ pub(crate) enum Due {
     At(DateTime<Utc>),
 }
 
+/// Something that goes by a virtual clock, and must be waited for at each of its steps.
+pub(crate) trait CatchUp: Send {
+    /// Gives the monotonic time up to which the clock may move.
+    fn catch_up(&mut self) -> impl Future<Output = Nanos> + Send;
+}
+
+impl CatchUp for () {
+    async fn catch_up(&mut self) -> Nanos {
+        Nanos::MAX
+    }
+}
+
 pub(crate) enum Clock {
     Real { started: Instant },
     Virtual(Mutex<Now>),

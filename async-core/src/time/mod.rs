@@ -4,6 +4,8 @@ mod clock;
 mod countdown;
 mod timer;
 
-pub(crate) use clock::{Clock, Due, Nanos, Now, SECOND, duration, from_date, nanos, to_date};
+pub(crate) use clock::{
+    CatchUp, Clock, Due, Nanos, Now, SECOND, duration, from_date, nanos, to_date,
+};
 pub(crate) use countdown::Countdown;
 pub(crate) use timer::{Alarm, Timer};

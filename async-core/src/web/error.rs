@@ -54,13 +54,13 @@ impl Answer {
     /// `error` is `None` behind a transparent wrapper, which shows only its source, the kind.
     fn to_task_error(kind: TaskErrorKind, error: Option<&TaskError>) -> Self {
         match kind {
-            TaskErrorKind::Rejected => Self::Busy,
+            TaskErrorKind::Rejected | TaskErrorKind::Unavailable => Self::Busy,
             TaskErrorKind::NotRunning => Self::Stopping,
             // A cancel that no handle asked for is a shutdown's.
             TaskErrorKind::Cancelled if error.is_some_and(|it| !it.is_expected()) => Self::Stopping,
             TaskErrorKind::Cancelled => Self::to_lost_work(),
             TaskErrorKind::TimedOut => Self::TimedOut,
-            TaskErrorKind::Panicked => Self::Internal,
+            TaskErrorKind::Panicked | TaskErrorKind::Failed => Self::Internal,
             TaskErrorKind::Duplicate => {
                 Self::Public(StatusCode::CONFLICT, "This is already under way.".into())
             }

@@ -1,14 +1,14 @@
 //! The attribute on an `impl` block, where it copies itself onto the methods.
 
 use proc_macro2::TokenStream;
-use quote::ToTokens;
+use quote::{ToTokens, quote};
 use syn::{FnArg, Ident, Visibility, parse_quote};
 
 use super::inputs::Input;
-use super::order;
 use super::parse::Options;
+use super::{durable, order};
 use crate::errors::Errors;
-use crate::function::{Function, is_inject};
+use crate::function::{Function, is_attribute, is_inject};
 use crate::impl_block::ImplBlock;
 use crate::types;
 
@@ -21,6 +21,10 @@ pub(super) fn expand(options: &Options, mut block: ImplBlock, errors: &mut Error
         return block.into_token_stream();
     }
 
+    if options.name.is_some() || !options.aliases.is_empty() {
+        errors.at_attribute("a stored name belongs to one function; put `name` and `aliases` in the method's own attribute");
+    }
+
     // A trait's methods are as public as the trait.
     let of_trait = block.header.trait_.is_some();
     let generics = Vec::from_iter(
@@ -30,10 +34,17 @@ pub(super) fn expand(options: &Options, mut block: ImplBlock, errors: &mut Error
             .type_params()
             .map(|it| it.ident.clone()),
     );
-    let mut inputs = Vec::new();
+    let (mut inputs, mut registrations) = (Vec::new(), TokenStream::new());
+    let header = block.header.clone();
     for method in block.functions_mut() {
+        let has_own = (method.attrs.iter())
+            .any(|it| is_attribute(it, "async_task") || is_attribute(it, "listener"));
+        registrations.extend(durable::method(method, &header));
         if method.sig.receiver().is_some() && (of_trait || !is_private(&method.vis)) {
             method.attrs.push(options.hand_down());
+            if !has_own {
+                registrations.extend(durable::method(method, &header));
+            }
             mark_generic(method, &generics);
             inputs.extend(method.sig.inputs.iter().enumerate().map(Input::new));
         }
@@ -61,7 +72,7 @@ pub(super) fn expand(options: &Options, mut block: ImplBlock, errors: &mut Error
             }
         }
     }
-    block.into_token_stream()
+    quote!(#block #registrations)
 }
 
 /// A method's attribute cannot see the block's type parameters.

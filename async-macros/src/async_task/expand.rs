@@ -9,7 +9,7 @@ use syn::{FnArg, Meta, Signature, Type, parse_quote, parse_quote_spanned};
 
 use super::inputs::{Input, Transfer};
 use super::parse::{Options, Task};
-use super::{borrows, bounds, order, rename_self};
+use super::{borrows, bounds, durable, order, rename_self};
 use crate::function::{Function, block};
 use crate::run_options::Retry;
 use crate::runtime::{self, generated_at, relocate};
@@ -17,7 +17,9 @@ use crate::types;
 
 pub(super) fn task(task: &Task) -> TokenStream {
     let private = task.options.runtime.private();
-    let retries = task.options.retry.is_some();
+    let is_durable = task.options.durable.is_some();
+    // Each attempt of a durable call reads its own arguments.
+    let retries = task.options.retry.is_some() && !is_durable;
     let transfer = transfer(task, retries);
     // What is not `Send` is reported here. For a future the compiler adds where it is held; for a
     // closure it does not, and only an argument or the result can be at fault.
@@ -44,17 +46,29 @@ pub(super) fn task(task: &Task) -> TokenStream {
         order::expand(key, &task.inputs, &task.options.runtime)
     });
     let when = retries.then(|| quote!(__when));
-    let statements = quote_spanned! {span=>
+    let (before, submit) = match is_durable {
+        true => (
+            durable::write_call(task, &args),
+            durable::submit(task, span),
+        ),
+        false => (
+            quote_spanned!(span=> let __args = #args; let __key = #key;),
+            quote_spanned!(span=> #call #submit::<#result, _, _, #future>(&__TASK, __verdict, __args, __attempt, __key, #when)),
+        ),
+    };
+    let mut statements = quote_spanned! {span=>
         #description
         #import_hint
-        let __args = #args;
-        let __key = #key;
+        #before
         #in_call
         #sent
         let __attempt = #attempt;
         #verdict
-        #call #submit::<#result, _, _, #future>(&__TASK, __verdict, __args, __attempt, __key, #when)
+        #submit
     };
+    if is_durable {
+        statements = durable::if_enabled(task, &quote!({ #statements }));
+    }
 
     let mut sig = signature(task, retries);
     let mut output = task.output.clone();
@@ -153,10 +167,11 @@ fn description(task: &Task) -> TokenStream {
     let executor = options.executor.as_deref().unwrap_or("default");
     let place = runtime::file_and_line(&task.function.sig.ident);
     let timeout = options.timeout.map(runtime::duration).into_iter();
-    let retry = options
-        .retry
-        .iter()
-        .map(|retry| options.runtime.retry(retry.values));
+    let retry = (options.retry.as_ref().map(|retry| retry.values))
+        .or(options.durable.as_ref().map(|_| durable::RETRY));
+    let retry = retry.map(|retry| options.runtime.retry(retry)).into_iter();
+    let name = durable::optional(options.name.as_ref());
+    let durable = options.durable.as_ref().map(|_| quote!(.durable(#name)));
     let ordered = options.ordered_by.is_some().then(|| quote!(.ordered()));
     let needs = Vec::from_iter(task.inputs.iter().filter_map(|input| need(task, input)));
     let needs = (!needs.is_empty()).then(|| quote!(.needs(&[#(#needs),*])));
@@ -166,7 +181,7 @@ fn description(task: &Task) -> TokenStream {
             ::core::any::type_name_of_val(&__here)
         }
         static __TASK: #private::TaskFn =
-            #private::TaskFn::new(__here, #executor, #place) #(.timeout(#timeout))* #(.retry(#retry))* #ordered #needs;
+            #private::TaskFn::new(__here, #executor, #place) #(.timeout(#timeout))* #(.retry(#retry))* #ordered #durable #needs;
         #private::inventory::submit! { #private::Registration(&__TASK) }
     }
 }

@@ -3,6 +3,7 @@
 mod block;
 pub(crate) mod borrows;
 mod bounds;
+pub(crate) mod durable;
 mod expand;
 mod inputs;
 mod order;
@@ -46,7 +47,15 @@ fn on_function(options: Options, mut function: Function, errors: &mut Errors) ->
     let obstacles = validate::signature(&task);
     validate::options(&mut task, errors);
     if obstacles.is_empty() {
-        expand::task(&task)
+        let is_durable = task.options.durable.is_some() && !task.options.is_registered;
+        if is_durable {
+            durable::add_must_use(&mut task.function.attrs);
+        }
+        let (function, registration) = (
+            expand::task(&task),
+            is_durable.then(|| durable::register(&task, None)),
+        );
+        quote!(#function #registration)
     } else {
         let fallback = expand::fallback(&task);
         quote!(#obstacles #fallback)

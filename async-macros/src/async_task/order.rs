@@ -59,12 +59,29 @@ pub(super) fn parts(key: &Expr) -> Vec<&Expr> {
 
 /// The key for the runtime. It takes nothing from the arguments, which the body still needs.
 pub(super) fn expand(key: &Expr, inputs: &[Input], runtime: &Runtime) -> TokenStream {
+    let (private, span) = (
+        relocate(runtime.private(), key.span()),
+        generated_at(key.span()),
+    );
+    value(
+        key,
+        inputs,
+        |owned| quote_spanned!(span=> #private::Keyed(#owned).ordered()),
+    )
+}
+
+/// A block that gives what `wrap` makes of the key's own copy.
+pub(super) fn value(
+    key: &Expr,
+    inputs: &[Input],
+    wrap: impl FnOnce(TokenStream) -> TokenStream,
+) -> TokenStream {
     let lent = inputs
         .iter()
         .filter(|input| reads_input(key, input))
         .filter_map(Input::lend);
-    let (private, owned) = (relocate(runtime.private(), key.span()), owned(key));
-    quote_spanned!(generated_at(key.span())=> { use ::std::borrow::ToOwned as _; #(#lent)* #private::Keyed(#owned).ordered() })
+    let value = wrap(owned(key));
+    quote_spanned!(generated_at(key.span())=> { use ::std::borrow::ToOwned as _; #(#lent)* #value })
 }
 
 /// As a method, so that a `&str`, a `&String` and a `String` all give one key.

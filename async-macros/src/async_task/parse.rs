@@ -6,7 +6,8 @@ use async_calendar::job::{self, Key};
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use syn::ext::IdentExt;
 use syn::parse::{ParseStream, Parser};
-use syn::{Attribute, Error, Expr, Meta, Result, ReturnType, Token, Type, parse_quote};
+use syn::punctuated::Punctuated;
+use syn::{Attribute, Error, Expr, LitStr, Meta, Result, ReturnType, Token, Type, parse_quote};
 
 use super::inputs::Input;
 use crate::errors::Errors;
@@ -14,7 +15,7 @@ use crate::function::{Function, is_attribute};
 use crate::options::{self, Entry, Spec, is_led_by};
 use crate::run_options::{self, EXECUTOR, RETRY, Retry, TIMEOUT};
 use crate::runtime::{CRATE, Runtime};
-use crate::{text, types};
+use crate::{registration, text, types, value};
 
 const OPTIONS: &[Spec] = &[
     EXECUTOR,
@@ -22,6 +23,9 @@ const OPTIONS: &[Spec] = &[
     RETRY,
     Spec::new("ordered_by", "ordered_by = account"),
     Spec::new("args", "args(user, order)"),
+    Spec::new("durable", "durable"),
+    Spec::new("name", r#"name = "send_receipt""#),
+    Spec::new("aliases", r#"aliases("old_name")"#),
     Spec::new("skip", "skip"),
     CRATE,
 ];
@@ -40,6 +44,12 @@ pub(crate) struct Options {
     pub(super) retry: Option<Retry>,
     pub(super) ordered_by: Option<Expr>,
     pub(super) args: Vec<Ident>,
+    /// The word `durable`.
+    pub(crate) durable: Option<TokenTree>,
+    pub(super) name: Option<String>,
+    pub(super) aliases: Vec<String>,
+    /// Whether the function's `impl` block has registered it.
+    pub(super) is_registered: bool,
     pub(crate) skip: Option<TokenTree>,
     pub(crate) runtime: Runtime,
     /// Whether they were written on the `impl` block, and so for several methods at once.
@@ -51,6 +61,9 @@ pub(crate) struct Options {
 
 impl Options {
     pub(crate) fn parse(tokens: TokenStream, errors: &mut Errors) -> Self {
+        let is_registered = registration::is_consumed(&tokens);
+        let tokens =
+            TokenStream::from_iter(tokens.into_iter().skip(2 * usize::from(is_registered)));
         let (inherited, is_moved) = (is_led_by(&tokens, INHERITED), is_led_by(&tokens, MOVED));
         let is_listener = is_led_by(&tokens, LISTENS);
         let is_copy = inherited || is_moved || is_listener;
@@ -58,6 +71,7 @@ impl Options {
             inherited,
             is_listener,
             is_moved,
+            is_registered,
             written: tokens.into_iter().skip(is_copy.into()).collect(),
             ..Self::default()
         };
@@ -82,6 +96,15 @@ impl Options {
                 format!("`skip` leaves the method as it is, so `{name}` has no effect; remove one"),
             );
         }
+        for entry in entries
+            .iter()
+            .filter(|it| matches!(it.spec.name, "name" | "aliases"))
+        {
+            if this.durable.is_none() {
+                let name = entry.spec.name;
+                errors.at(entry, format!("`{name}` says what a durable call is stored as; add `durable`, or remove it"));
+            }
+        }
         this
     }
 
@@ -102,6 +125,15 @@ impl Options {
             "retry" => self.retry = Some(Retry::parse(entry, run_options::constant, errors)?),
             "ordered_by" => self.ordered_by = Some(entry.value()?),
             "args" => self.args = argument_names(entry, errors)?,
+            "durable" => self.durable = entry.flag()?.then_some(key),
+            "name" => self.name = Some(stored_name(&value::string(entry)?)?),
+            "aliases" => {
+                let parser = Punctuated::<LitStr, Token![,]>::parse_terminated;
+                let written = parser
+                    .parse2(entry.list()?)
+                    .map_err(|_| entry.malformed())?;
+                self.aliases = written.iter().map(stored_name).collect::<Result<_>>()?;
+            }
             "skip" => self.skip = entry.flag()?.then_some(key),
             _ => self.runtime = Runtime::parse(entry)?,
         }
@@ -131,8 +163,18 @@ impl Options {
     fn copy(&self, marker: &str) -> Attribute {
         let (runtime, written) = (&self.runtime, &self.written);
         let marker = quote::format_ident!("{marker}");
-        parse_quote!(#[#runtime::async_task(#marker, #written)])
+        let registered = self.is_registered.then(registration::consumed);
+        parse_quote!(#[#runtime::async_task(#registered #marker, #written)])
     }
+}
+
+fn stored_name(written: &LitStr) -> Result<String> {
+    let name = written.value();
+    if name.trim().is_empty() || name.len() > 512 || name.contains('\0') || name.contains("${") {
+        let message = "a stored name has 1 to 512 bytes, no NUL character and no placeholder";
+        return Err(Error::new_spanned(written, message));
+    }
+    Ok(name)
 }
 
 fn argument_names(entry: &Entry, errors: &mut Errors) -> Result<Vec<Ident>> {
@@ -162,7 +204,9 @@ pub(super) fn remove_rivals(attrs: &mut Vec<Attribute>, is_listener: bool, error
     const TWICE: &str = "`#[async_task]` is given twice; put all the options in one";
     const LISTENER: &str = "a listener is a task already; put all the options in `#[listener(..)]`, and remove `#[async_task]`";
     for rival in attrs.extract_if(.., |attr| is_attribute(attr, "async_task")) {
-        if !matches!(&rival.meta, Meta::List(list) if is_led_by(&list.tokens, INHERITED)) {
+        let is_inherited =
+            |tokens: &TokenStream| Options::parse(tokens.clone(), &mut Errors::default()).inherited;
+        if !matches!(&rival.meta, Meta::List(list) if is_inherited(&list.tokens)) {
             errors.at(rival, if is_listener { LISTENER } else { TWICE });
         }
     }

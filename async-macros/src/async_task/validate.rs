@@ -6,7 +6,7 @@ use quote::ToTokens;
 use syn::{Expr, FnArg, Meta, Receiver, Safety, Type};
 
 use super::parse::Task;
-use super::{borrows, inputs, order};
+use super::{borrows, durable, inputs, order};
 use crate::errors::Errors;
 use crate::function::is_inject;
 use crate::types;
@@ -127,6 +127,9 @@ pub(super) fn signature(task: &Task) -> Errors {
         let name = types::display(error);
         let message = format!("a task's result crosses threads; write `Box<{name} + Send + Sync>`");
         refuse(error, &message);
+    }
+    if errors.is_empty() && task.options.durable.is_some() {
+        durable::check(task, &mut errors);
     }
     errors
 }

@@ -1,4 +1,4 @@
-//! `#[component]`: registers the `#[scheduled]` and `#[listener]` methods of an `impl` block.
+//! `#[component]`: registers the `#[scheduled]`, `#[listener]` and durable methods of an `impl` block.
 //!
 //! A registration stands outside the block and must name the type, which an attribute on a method
 //! cannot see.
@@ -6,6 +6,7 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 
+use crate::async_task::durable;
 use crate::errors::Errors;
 use crate::impl_block::ImplBlock;
 use crate::options::{self, Spec};
@@ -29,7 +30,8 @@ pub(crate) fn attribute(options: TokenStream, item: TokenStream) -> TokenStream 
         .map(|method| {
             let job = scheduled::method(method, &header, &runtime);
             let listener = listener::method(method, &header);
-            quote!(#job #listener)
+            let durable = durable::method(method, &header);
+            quote!(#job #listener #durable)
         })
         .collect();
     quote!(#errors #block #registrations)

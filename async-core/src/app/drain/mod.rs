@@ -54,7 +54,7 @@ impl Drain {
 
     pub(super) fn begin(self, core: Arc<Core>) {
         core.begin_stopping();
-        core.executors.advance(Stage::Draining);
+        core.advance(Stage::Draining);
         let ending = aside(move || {
             let error = Self::run(&core, self.service, self.hooks).err();
             let is_awaited = core.patience.lock().is_some();
@@ -104,6 +104,8 @@ impl Drain {
         if let Some(runtime) = steps.runtime {
             runtime.shutdown_timeout(grace);
         }
+        #[cfg(feature = "durable")]
+        core.tasks.durable.iter().for_each(|it| it.finish());
         core.scheduler.leave_cluster();
         service.stop(grace);
         waiter.into_result()

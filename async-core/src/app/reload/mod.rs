@@ -241,6 +241,10 @@ impl Shared {
         if settings.cluster != started.settings.cluster {
             note(&["cluster"], "changing [cluster]".into());
         }
+        #[cfg(feature = "durable")]
+        if settings.durable != started.settings.durable {
+            note(&["durable"], "changing [durable]".into());
+        }
         if settings.watch != started.settings.watch {
             note(&["reload", "watch"], "changing `watch` in [reload]".into());
         }

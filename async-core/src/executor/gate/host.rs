@@ -106,10 +106,14 @@ impl Host for Gate {
         let pool = self.pool();
         let may = !pool.settings.is_paced() && !pool.shared.has_reached(Stage::Draining);
         if may {
-            pool.counters.count_retry(call);
-            pool.warnings.retrying(call, Duration::ZERO);
+            self.note_retry(call, Duration::ZERO);
         }
         may
+    }
+
+    fn note_retry(&self, call: &Header, after: Duration) {
+        self.pool().counters.count_retry(call);
+        self.pool().warnings.retrying(call, after);
     }
 
     fn retry(

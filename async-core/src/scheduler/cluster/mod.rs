@@ -35,7 +35,7 @@ use self::claim::{Claim, Replica};
 use self::claimant::Event;
 use self::entry::{Effect, Entry};
 use self::observer::Claimed;
-pub(super) use self::settings::{NO_TABLE, Terms, fault_in_name};
+pub(super) use self::settings::{NO_TABLE, Terms};
 use self::ticks::{NEVER, Ticks};
 use self::timing::whole_micros;
 use super::job::{Context, Launch, Record, RunId};

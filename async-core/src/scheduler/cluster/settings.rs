@@ -3,15 +3,10 @@
 use std::time::Duration;
 
 use crate::config::{Config, Problem, Problems, Settings};
-use crate::store::{self, Server};
+use crate::store::{self, LONGEST_LEASE, Server, fault_in_lease, fault_in_name};
 
 pub(in crate::scheduler) const NO_TABLE: &str = "add a [cluster] table with `url` and `namespace`; \
     url = \"memory:\" serves a single process";
-
-/// In bytes. PostgreSQL's index has room for about 2,700.
-const LONGEST_NAME: usize = 512;
-const SHORTEST_LEASE: Duration = Duration::from_millis(100);
-const LONGEST_LEASE: Duration = Duration::from_secs(24 * 3600);
 
 /// What `[cluster]` asks for.
 pub(in crate::scheduler) struct Terms {
@@ -41,8 +36,8 @@ impl Terms {
         if let Some(fault) = fault_in_name(&table.namespace) {
             refuse("namespace", &fault);
         }
-        if !(SHORTEST_LEASE..=LONGEST_LEASE).contains(&table.lease) {
-            refuse("lease", "it must be between 100ms and 24h");
+        if let Some(fault) = fault_in_lease(table.lease) {
+            refuse("lease", fault);
         }
         let server = store::open(table.url.expose(), &table.namespace).map_err(|it| it.to_string());
         Some(Self {
@@ -50,13 +45,6 @@ impl Terms {
             server: server.map_err(|reason| refuse("url", &reason)).ok()?,
         })
     }
-}
-
-/// One name that a store refuses would fail every batch that it is in.
-pub(in crate::scheduler) fn fault_in_name(name: &str) -> Option<String> {
-    (name.len() > LONGEST_NAME || name.contains('\0')).then(|| {
-        format!("a name in the store must have at most {LONGEST_NAME} bytes, and no NUL character")
-    })
 }
 
 /// The random part tells apart containers that share a host name and a process id.

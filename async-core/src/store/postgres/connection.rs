@@ -28,7 +28,7 @@ const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; \
 
 type Parameters<'a> = [(&'a (dyn ToSql + Sync), Type)];
 
-pub(super) struct Database {
+pub(in crate::store) struct Database {
     settings: Settings,
     begin: String,
     /// The place of the host to try first.
@@ -37,7 +37,7 @@ pub(super) struct Database {
 
 impl Database {
     /// It connects to nothing, and no error quotes the url.
-    pub(super) fn new(url: &str) -> Result<Arc<Self>, Fault> {
+    pub(in crate::store) fn new(url: &str) -> Result<Arc<Self>, Fault> {
         let defaults = std::env::home_dir().map(|home| home.join(".postgresql"));
         let settings = Settings::new(url, defaults.as_deref())?;
         let begin = match &settings.schema {
@@ -52,7 +52,9 @@ impl Database {
     }
 
     pub(super) async fn connect(self: &Arc<Self>) -> Result<Connection, Fault> {
-        let Settings { hosts, tls, schema } = &self.settings;
+        let Settings {
+            hosts, tls, schema, ..
+        } = &self.settings;
         let first = self.first.load(Relaxed);
         let attempt = async |turn: usize| {
             let place = (first + turn) % hosts.len();
@@ -106,20 +108,52 @@ impl Connection {
         self.transact(self.session.client.batch_execute(sql)).await
     }
 
-    /// One round trip: the client sends each part when it is first polled, which is in order. After
-    /// an error, `COMMIT` rolls back.
     async fn transact<T>(
         &self,
         request: impl Future<Output = Result<T, tokio_postgres::Error>>,
     ) -> Result<T, Fault> {
-        let [begin, commit] =
-            [&*self.database.begin, "COMMIT"].map(|sql| self.session.client.batch_execute(sql));
+        self.transact_after("", request).await
+    }
+
+    /// One round trip: the client sends each part when it is first polled, which is in order. After
+    /// an error, `COMMIT` rolls back. `settings` are statements for this transaction alone.
+    pub(super) async fn transact_after<T>(
+        &self,
+        settings: &str,
+        request: impl Future<Output = Result<T, tokio_postgres::Error>>,
+    ) -> Result<T, Fault> {
+        let begin = format!("{}; {settings}", self.database.begin);
+        let [begin, commit] = [&*begin, "COMMIT"].map(|sql| self.client().batch_execute(sql));
+        self.request(async {
+            let (begun, reply, committed) = join3(begin, request, commit).await;
+            let reply = begun.and(reply)?;
+            committed.map(|()| reply)
+        })
+        .await
+    }
+
+    pub(super) async fn request<T>(
+        &self,
+        request: impl Future<Output = Result<T, tokio_postgres::Error>>,
+    ) -> Result<T, Fault> {
         self.is_busy.store(true, Relaxed);
-        let (begun, reply, committed) = join3(begin, request, commit).await;
+        let reply = request.await;
         self.is_busy.store(false, Relaxed);
-        let reply = begun.and(reply)?;
-        committed?;
-        Ok(reply)
+        Ok(reply?)
+    }
+
+    pub(super) fn client(&self) -> &tokio_postgres::Client {
+        &self.session.client
+    }
+
+    /// Gives `hear` the payload of each notification on `channel`. A pooler would lose them, and give
+    /// the backend that listens to its other clients, so behind one this does nothing.
+    #[cfg(feature = "durable")]
+    pub(super) async fn listen(&self, channel: &str, hear: super::host::Hear) -> Result<(), Fault> {
+        if !self.database.settings.is_pooled && self.session.hear.set(hear).is_ok() {
+            self.batch_execute(&format!("LISTEN {channel}")).await?;
+        }
+        Ok(())
     }
 
     async fn make_schema(&self, schema: &str) -> Result<(), Fault> {

@@ -2,13 +2,15 @@
 
 use std::error::Error;
 use std::fmt;
+use std::future::poll_fn;
 use std::net::IpAddr;
+use std::sync::{Arc, OnceLock};
 
 use tokio::net::lookup_host;
 use tokio::task::JoinSet;
 use tokio_postgres::config::SslMode;
 use tokio_postgres::error::SqlState;
-use tokio_postgres::{Client, Config};
+use tokio_postgres::{AsyncMessage, Client, Config};
 
 use super::tls::Tls;
 use super::url::Parameters;
@@ -25,10 +27,15 @@ pub(super) struct Host {
     config: Config,
 }
 
+/// Gets the payload of a notification.
+pub(super) type Hear = Arc<dyn Fn(&str) + Send + Sync>;
+
 pub(super) struct Session {
     pub(super) client: Client,
+    #[cfg_attr(not(feature = "durable"), expect(dead_code))]
+    pub(super) hear: Arc<OnceLock<Hear>>,
     /// The task that owns the socket, and ends when this is dropped.
-    _socket: JoinSet<Result<(), tokio_postgres::Error>>,
+    _socket: JoinSet<()>,
 }
 
 impl Host {
@@ -160,9 +167,23 @@ async fn log_in(mut config: Config, transports: &[SslMode], tls: &Tls) -> Result
             .connect(tls.connector.clone())
             .await
         {
-            Ok((client, socket)) => {
-                let _socket = JoinSet::from_iter([socket]);
-                return Ok(Session { client, _socket });
+            Ok((client, mut socket)) => {
+                let hear = Arc::<OnceLock<Hear>>::default();
+                let hearer = Arc::clone(&hear);
+                let _socket = JoinSet::from_iter([async move {
+                    while let Some(Ok(message)) = poll_fn(|it| socket.poll_message(it)).await {
+                        if let (AsyncMessage::Notification(note), Some(hear)) =
+                            (message, hearer.get())
+                        {
+                            hear(note.payload());
+                        }
+                    }
+                }]);
+                return Ok(Session {
+                    client,
+                    hear,
+                    _socket,
+                });
             }
             Err(error) => error,
         };

@@ -26,7 +26,7 @@ impl Postgres {
 
     async fn connect(&self) -> Result<Connection, Fault> {
         let connection = self.database.connect().await?;
-        migrations::apply(&connection, migrations::JOBS).await?;
+        migrations::apply(&connection, migrations::JOBS, "SELECT, INSERT and UPDATE").await?;
         // A later format may have other columns, and fail the exchange with a less helpful error.
         let newest = "SELECT coalesce(max(format), 0) FROM async_core_jobs WHERE namespace = $1";
         let found = (connection.query_one(newest, &[(&self.namespace, Type::TEXT)])).await?;

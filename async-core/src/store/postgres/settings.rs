@@ -38,7 +38,6 @@ const IGNORED: &[&str] = &[
     "connection_limit",
     "max_connection_lifetime",
     "max_idle_connection_lifetime",
-    "pgbouncer",
     "pool_timeout",
     "socket_timeout",
     "statement_cache_size",
@@ -52,12 +51,16 @@ pub(super) struct Settings {
     pub(super) tls: Tls,
     /// As a quoted identifier.
     pub(super) schema: Option<String>,
+    /// `pgbouncer=true`, as Prisma has it.
+    #[cfg_attr(not(feature = "durable"), expect(dead_code))]
+    pub(super) is_pooled: bool,
 }
 
 impl Settings {
     /// `defaults` is the folder of the certificates that the url does not name.
     pub(super) fn new(url: &str, defaults: Option<&Path>) -> Result<Self, Fault> {
         let mut url = Parameters::parse(url)?;
+        let is_pooled = url.take("pgbouncer").is_some_and(|it| it == "true");
         if let Some(name) = REFUSED.iter().find(|name| url.take(name).is_some()) {
             return Err(format!("`{name}` is not supported").into());
         }
@@ -87,7 +90,12 @@ impl Settings {
             .take("schema")
             .map(|name| format!("\"{}\"", name.replace('"', "\"\"")));
         url.refuse_the_rest()?;
-        Ok(Self { hosts, tls, schema })
+        Ok(Self {
+            is_pooled,
+            hosts,
+            tls,
+            schema,
+        })
     }
 }
 

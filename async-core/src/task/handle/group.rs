@@ -5,27 +5,55 @@ use std::task::{Wake, Waker};
 
 use super::{Promise, TaskHandle};
 use crate::sync::Mutex;
-use crate::task::call::{Call, Host, HostRef, Join, Unhosted, Wait};
+use crate::task::call::{
+    Call, Host, HostRef, Join, Storing, SubmitOptions, Unhosted, Wait, take_held,
+};
 use crate::task::error::TaskError;
 use crate::task::failure::Failure;
+use crate::task::function::Function;
 use crate::task::state::State;
 use crate::time::Timer;
 
+static GROUP: Function = Function::new(|| "publish(..)::here");
+
+type Member = (Arc<dyn Call>, HostRef);
+
 #[derive(Default)]
 pub(crate) struct Group {
-    calls: Vec<(Arc<dyn Call>, HostRef)>,
+    calls: Vec<Member>,
     /// Each begins to watch one call.
     watchers: Vec<Box<dyn FnOnce(Arc<Unfinished>)>>,
+    /// `Some` if the group is held back for [`Submit`](crate::Submit): the calls that wait with it.
+    held: Option<Vec<Member>>,
 }
 
 impl Group {
+    /// A group whose calls all get the options that its own handle is submitted with.
+    pub(crate) fn held() -> Self {
+        let held = Some(Vec::new());
+        Self {
+            held,
+            ..Self::default()
+        }
+    }
+
     pub(crate) fn add<R: 'static>(&mut self, mut handle: TaskHandle<R>) {
-        handle.submit_if_held();
+        if self.held.is_none() {
+            handle.submit_if_held();
+        }
         let Some(call) = handle.call.take() else {
             return;
         };
-        let host = Arc::clone(&handle.host);
-        self.calls.push((call.clone(), Arc::clone(&host)));
+        let member = (call.clone() as Arc<dyn Call>, Arc::clone(&handle.host));
+        if let Some(held) = self.held.as_mut().filter(|_| take_held(&*call)) {
+            held.push(member.clone());
+        }
+        self.calls.push(member);
+        // A durable call is asked after only while its host lives, which the group's handle decides.
+        let host = match handle.host.storing() {
+            Some(_) => Unhosted::default().into_ref(),
+            None => Arc::clone(&handle.host),
+        };
         self.watchers.push(Box::new(|group| {
             let (watched, group) = (Arc::clone(&call), Mutex::new(Some(group)));
             let waker = Waker::from(Arc::new(Watcher { call, host, group }));
@@ -37,20 +65,21 @@ impl Group {
 
     /// It resolves when every call has, and each failure has been reported.
     pub(crate) fn into_handle(self, timer: Arc<Timer>) -> TaskHandle<()> {
+        // As long as it is queued, each poll of its handle offers the waiting task's slot again.
+        let promise = Promise::named(&GROUP, self.held.is_some());
+        let (handle, group) = (promise.handle_later(), Arc::new(Unfinished(promise)));
         let members = Members {
             calls: self.calls,
+            held: Mutex::new(self.held.map(|held| (held, Arc::clone(&group)))),
             own: Unhosted {
-                name: "",
                 timer: Some(timer),
+                ..Unhosted::default()
             },
         };
-        // As long as it is queued, each poll of its handle offers the waiting task's slot again.
-        let (promise, handle) = Promise::queued(Arc::new(Arc::new(members)));
-        let group = Arc::new(Unfinished(promise));
         self.watchers
             .into_iter()
             .for_each(|watch| watch(Arc::clone(&group)));
-        handle
+        handle(Arc::new(Arc::new(members)))
     }
 }
 
@@ -84,7 +113,9 @@ impl<R> Wake for Watcher<R> {
 
 /// The host of the group's handle. It passes a wait or a cancel on to the executor of each call.
 struct Members {
-    calls: Vec<(Arc<dyn Call>, HostRef)>,
+    calls: Vec<Member>,
+    /// Until the group is submitted, before which it does not resolve.
+    held: Mutex<Option<(Vec<Member>, Arc<Unfinished>)>>,
     own: Unhosted,
 }
 
@@ -94,7 +125,7 @@ impl Members {
         self.calls.first().map_or(&self.own, |(_, host)| &***host)
     }
 
-    fn unresolved(&self) -> impl Iterator<Item = &(Arc<dyn Call>, HostRef)> {
+    fn unresolved(&self) -> impl Iterator<Item = &Member> {
         self.calls
             .iter()
             .filter(|(call, _)| !call.header().state().is_resolved())
@@ -111,7 +142,27 @@ impl Host for Members {
     }
 
     fn submit(&self, call: Arc<dyn Call>) {
-        self.own.submit(call);
+        self.submit_with(call, SubmitOptions::default());
+    }
+
+    fn submit_with(&self, group: Arc<dyn Call>, options: SubmitOptions) {
+        group.update(&|it| (it.state() == State::New).then(|| it.to(State::Queued, 0)));
+        let held = self.held.lock().take();
+        for (part, (call, host)) in (0..).zip(held.iter().flat_map(|held| &held.0)) {
+            host.submit_with(
+                Arc::clone(call),
+                SubmitOptions {
+                    part,
+                    ..options.clone()
+                },
+            );
+        }
+    }
+
+    fn storing(&self) -> Option<Vec<Arc<dyn Storing>>> {
+        let durable = self.calls.iter().filter_map(|(_, host)| host.storing());
+        let durable = Vec::from_iter(durable.flatten());
+        (self.calls.is_empty() || !durable.is_empty()).then_some(durable)
     }
 
     fn abort(&self, group: &dyn Call, error: TaskError, wanted: fn(State) -> bool) -> bool {

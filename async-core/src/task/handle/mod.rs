@@ -13,7 +13,7 @@ use std::time::Duration;
 pub(crate) use self::group::Group;
 pub use self::or_timeout::OrTimeout;
 pub(crate) use self::promise::Promise;
-use super::call::{Call, HostRef, Join, SubmitOptions, Wait, take_held};
+use super::call::{Call, HostRef, Join, Storing, SubmitOptions, Unhosted, Wait, take_held};
 use super::error::{TaskError, TaskErrorKind};
 use super::nesting;
 use super::state::State;
@@ -141,6 +141,45 @@ impl<R> TaskHandle<R> {
         OrTimeout::new(self, limit, fallback)
     }
 
+    /// Resolves once a durable call is committed to its store, from when on it survives a crash. For
+    /// [`publish`](crate::publish), once those of all durable listeners are. The handle may be dropped.
+    ///
+    /// # Errors
+    ///
+    /// `Rejected` if the call is not durable, or its arguments cannot be stored; `Duplicate` if an
+    /// unfinished call has its key; `Unavailable` if the store has failed for 10 s. A commit whose
+    /// answer was lost counts as a failure, so an `Unavailable` call may yet run.
+    pub fn stored(&self) -> impl Future<Output = Result<(), TaskError>> + Send + use<R> {
+        self.submit_if_held();
+        let calls = self.storing();
+        async move {
+            let mut result = Ok(());
+            for call in calls? {
+                result = result.and(call.stored().await);
+            }
+            result
+        }
+    }
+
+    /// As [`stored`](Self::stored), blocking this thread.
+    pub fn stored_blocking(&self) -> Result<(), TaskError> {
+        let (mut stored, mut result) = (std::pin::pin!(self.stored()), None);
+        self.host
+            .block(&mut || result = block_until(&mut stored, None));
+        result.expect("a wait without a limit ends with a result")
+    }
+
+    pub(crate) fn storing(&self) -> Result<Vec<Arc<dyn Storing>>, TaskError> {
+        self.host.storing().ok_or_else(|| {
+            let reason = "it is not durable, so nothing is stored; add `durable` to its attribute";
+            let error = TaskError::new(TaskErrorKind::Rejected, reason);
+            match self.call.as_ref().map(|call| call.header().name()) {
+                Some(name) => error.of(name),
+                None => error,
+            }
+        })
+    }
+
     /// The call and its executor, unless the result has been taken.
     pub(crate) fn parts(&self) -> Option<(Arc<dyn Call>, &HostRef)> {
         Some((Arc::<dyn Join<R>>::clone(self.call.as_ref()?), &self.host))
@@ -200,9 +239,28 @@ impl<R: Send + 'static> TaskHandle<R> {
     }
 
     fn resolved(result: Result<R, TaskError>) -> Self {
-        let (promise, handle) = Promise::new(None);
+        let stored = result.as_ref().map(drop).map_err(Clone::clone);
+        let (promise, mut handle) = Promise::new(None);
+        handle.host = Unhosted {
+            stored: Some(Arc::new(stored)),
+            ..Unhosted::default()
+        }
+        .into_ref();
         promise.resolve(result);
         handle
+    }
+
+    /// A handle for nobody, which is only ever dropped.
+    #[cfg(feature = "durable")]
+    pub(crate) fn spent() -> Self {
+        thread_local!(static HOST: HostRef = Unhosted::default().into_ref());
+        Self {
+            call: None,
+            host: HOST.with(Arc::clone),
+            wait: None,
+            cancel_on_drop: false,
+            was_held: false,
+        }
     }
 
     /// Gives the result to `callback`, on the thread that ends the call, or on this one if it has

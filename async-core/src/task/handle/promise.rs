@@ -19,22 +19,40 @@ static PROMISED: Function = Function::new(|| "promise");
 /// Resolves a [`TaskHandle`], to `Cancelled` if it is dropped. Nothing is counted or reported.
 pub(crate) struct Promise<R: Send + 'static> {
     cell: Arc<Cell<NoBody, R, NeverFails>>,
-    host: HostRef,
 }
 
 impl<R: Send + 'static> Promise<R> {
     pub(crate) fn new(timer: Option<Arc<Timer>>) -> (Self, TaskHandle<R>) {
-        let (promise, handle) = Self::queued(Unhosted { name: "", timer }.into_ref());
+        let host = Unhosted {
+            timer,
+            ..Unhosted::default()
+        };
+        let promise = Self::named(&PROMISED, false);
         promise.cell.start(&mut None);
+        let handle = promise.handle_later()(host.into_ref());
         (promise, handle)
     }
 
-    pub(super) fn queued(host: HostRef) -> (Self, TaskHandle<R>) {
-        let status = Status::new(Kind::Blocking).to(State::Queued, 0);
-        let header = Header::new(&PROMISED, status);
-        let cell = Cell::new(header, NoBody, ());
-        let handle = TaskHandle::new(cell.clone(), host.clone(), false);
-        (Self { cell, host }, handle)
+    /// It stays queued until it resolves, or begins held back for [`Submit`](crate::Submit).
+    pub(crate) fn named(function: &'static Function, is_held: bool) -> Self {
+        let status = Status::new(Kind::Blocking);
+        let status = if is_held {
+            status.held()
+        } else {
+            status.to(State::Queued, 0)
+        };
+        let cell = Cell::new(Header::new(function, status), NoBody, ());
+        Self { cell }
+    }
+
+    pub(crate) fn call(&self) -> Arc<dyn Call> {
+        self.cell.clone()
+    }
+
+    /// Makes its handle, for a host that may own the promise.
+    pub(crate) fn handle_later(&self) -> impl FnOnce(HostRef) -> TaskHandle<R> + use<R> {
+        let (cell, is_held) = (self.cell.clone(), self.cell.header().status().is_held());
+        move |host| TaskHandle::new(cell, host, is_held)
     }
 
     pub(super) fn wake_waiter(&self) {
@@ -54,7 +72,11 @@ impl<R: Send + 'static> Promise<R> {
     }
 
     pub(super) fn settle(&self, result: Result<R, TaskError>) {
-        (self.cell.core()).resolve(&**self.host, result.map_err(TaskError::expected), None);
+        (self.cell.core()).resolve(
+            &Unhosted::default(),
+            result.map_err(TaskError::expected),
+            None,
+        );
     }
 }
 

@@ -1,0 +1,171 @@
+//! A durable call as its handle sees it: in place of an executor, it has the store.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::task::Waker;
+use std::time::Instant;
+
+use super::context::{pause_after, unavailable};
+use super::engine::{Engine, Parts};
+use super::outbox::PATIENCE;
+use super::receipt::Receipt;
+use crate::executor::{Stage, check_key};
+use crate::store::calls::NewCall;
+use crate::task::{
+    Call, Failure, Host, State, Storing, SubmitOptions, TaskError, TaskErrorKind, Wait,
+};
+use crate::time::Timer;
+
+pub(super) struct Submitted {
+    /// `None` if the call was refused for want of an app.
+    pub(super) engine: Option<Engine>,
+    pub(super) receipt: Arc<Receipt>,
+}
+
+impl Submitted {
+    fn store(&self, parts: &Parts, row: NewCall) -> Result<(), TaskError> {
+        if let Some(key) = &row.key {
+            check_key(key)?;
+            if key.contains('\0') {
+                let reason = "its key has a NUL character, which cannot be stored";
+                return Err(TaskError::new(TaskErrorKind::Rejected, reason));
+            }
+        }
+        if self.receipt.is_diverted.load(SeqCst) {
+            *self.receipt.row.lock() = Some(row);
+            return Ok(());
+        }
+        parts.outbox.push(&self.receipt, row)
+    }
+
+    /// The handle has resolved already, so a store that stays out of reach is a failure to report.
+    fn cancel_in_store(&self, engine: &Engine) {
+        let (receipt, busy) = (Arc::clone(&self.receipt), engine.0.context.executors.busy());
+        engine.0.inbox.note_cancelled(&receipt);
+        drop(engine.query(|parts| async move {
+            let these = Vec::from_iter(receipt.id().map(|id| (id, receipt.line.clone())));
+            let (began, mut failures) = (Instant::now(), 0);
+            while let Err(fault) = parts.cancel(&these).await {
+                if began.elapsed() >= PATIENCE {
+                    let reason = format!(
+                        "it was not cancelled, and will run: it {}",
+                        unavailable(&fault).cause()
+                    );
+                    let (error, executor) = (
+                        TaskError::new(TaskErrorKind::Failed, reason),
+                        &receipt.executor,
+                    );
+                    executor.report(Failure::without_value(
+                        receipt.task.name(),
+                        executor.name(),
+                        None,
+                        error,
+                    ));
+                    break;
+                }
+                failures += 1;
+                tokio::time::sleep(pause_after(failures, PATIENCE / 10)).await;
+            }
+            drop(busy);
+            Ok(())
+        }));
+    }
+
+    /// Whether the task that is running here comes before this call in its line.
+    fn is_behind_caller(&self, parts: &Parts) -> bool {
+        let Some(line) = self
+            .receipt
+            .line
+            .as_ref()
+            .filter(|_| crate::executor::is_in_task())
+        else {
+            return false;
+        };
+        parts.inbox.claims().iter().any(|claim| {
+            claim.call.line.as_ref() == Some(line)
+                && self.receipt.id().is_none_or(|id| id > claim.id())
+                && claim.run().is_some_and(|run| run.is_current())
+        })
+    }
+}
+
+impl Host for Submitted {
+    fn name(&self) -> &str {
+        self.receipt.executor.name()
+    }
+
+    fn timer(&self) -> Option<&Arc<Timer>> {
+        self.receipt.executor.timer()
+    }
+
+    fn submit(&self, call: Arc<dyn Call>) {
+        self.submit_with(call, SubmitOptions::default());
+    }
+
+    fn submit_with(&self, call: Arc<dyn Call>, SubmitOptions { due, key, part }: SubmitOptions) {
+        // As long as it is queued, each poll of its handle offers the waiting task's slot again.
+        call.update(&|it| (it.state() == State::New).then(|| it.to(State::Queued, 0)));
+        let row = self.receipt.row.lock().take();
+        if let Some((engine, row)) = self.engine.as_ref().zip(row)
+            && let Err(error) = self.store(
+                &engine.0,
+                NewCall {
+                    due,
+                    key,
+                    part,
+                    ..row
+                },
+            )
+        {
+            self.receipt.refuse(error);
+        }
+    }
+
+    fn abort(&self, call: &dyn Call, error: TaskError, wanted: fn(State) -> bool) -> bool {
+        let is_aborted = call.abort(self, error.clone().expected(), wanted).is_some();
+        let unsubmitted = self.receipt.row.lock().take_if(|_| is_aborted);
+        match &self.engine {
+            Some(engine) if is_aborted && unsubmitted.is_none() => self.cancel_in_store(engine),
+            _ if is_aborted => self.receipt.refuse(error),
+            _ => {}
+        }
+        is_aborted
+    }
+
+    fn report(&self, failure: Failure) {
+        self.receipt.executor.report(failure);
+    }
+
+    fn storing(&self) -> Option<Vec<Arc<dyn Storing>>> {
+        Some(vec![self.receipt.clone()])
+    }
+
+    fn awaited(&self, call: &dyn Fn() -> Arc<dyn Call>) -> Option<Wait> {
+        let (parts, receipt) = (&self.engine.as_ref()?.0, &self.receipt);
+        if self.is_behind_caller(parts) {
+            let reason = "the task that waits for it has the same `ordered_by` key and must end first; drop the handle instead";
+            self.cancel(&*call(), TaskError::new(TaskErrorKind::Rejected, reason));
+            return None;
+        }
+        // With every slot's task waiting, or the app stopping, the consumer would claim nothing.
+        let executors = &parts.context.executors;
+        let lends = || (executors.placement(receipt.task)).is_some_and(|it| it.is_current());
+        if !receipt.is_wanted.load(SeqCst) && (executors.has_reached(Stage::Stopping) || lends()) {
+            receipt.is_wanted.store(true, SeqCst);
+            parts.inbox.want(receipt);
+        }
+        parts.inbox.claim(receipt.id()?)?.run()?.awaited()
+    }
+
+    fn block(&self, wait: &mut dyn FnMut()) {
+        self.receipt.executor.block(wait);
+    }
+
+    fn in_runtime(&self, code: &mut dyn FnMut()) {
+        self.receipt.executor.in_runtime(code);
+    }
+
+    fn offload(&self, work: Waker) {
+        self.receipt.executor.offload(work);
+    }
+}
