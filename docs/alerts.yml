@@ -43,6 +43,18 @@ groups:
         annotations:
           summary: "{{ $labels.job }} cannot use its store"
 
+      # Every replica counts all the durable calls, so these take the highest count and not the sum.
+      - alert: DeadLetters
+        expr: max by (job, function) (async_core_durable_calls{state="dead"}) > 0
+        annotations:
+          summary: "{{ $labels.function }} has {{ $value }} dead letters"
+
+      - alert: DurableCallsLate
+        expr: max by (job, function) (async_core_durable_oldest_age_seconds{state="queued"}) > 600
+        for: 5m
+        annotations:
+          summary: "a call of {{ $labels.function }} has been due for over 10 minutes"
+
       # A pool is one replica's own, so these two name the instance.
       - alert: QueueNearlyFull
         expr: async_core_executor_queued_calls > 0.8 * async_core_executor_queue_capacity_calls

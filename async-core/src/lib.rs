@@ -54,6 +54,7 @@ pub mod dashboard;
 mod durable;
 mod events;
 mod executor;
+mod health;
 mod inject;
 mod log;
 #[cfg(feature = "metrics")]
@@ -76,8 +77,7 @@ pub mod web;
 pub mod __private;
 
 pub use app::{
-    App, AppBuilder, Entered, Health, HealthProblem, HealthProblemKind, ReloadError, Reloaded,
-    Reloader, ShutdownError, ShutdownHook, TestApp,
+    App, AppBuilder, Entered, ReloadError, Reloaded, Reloader, ShutdownError, ShutdownHook, TestApp,
 };
 pub use async_calendar::{Cron, Misfire, Overlap, ParseError, Zone, parse_duration};
 /// Makes a function run on a named pool. A call submits at once and gives a [`TaskHandle`].
@@ -205,6 +205,7 @@ pub use executor::{
     RateLimit, ReconfigureError, RejectedCall, Rejection, RuntimeMode, TaskState, TaskStatus,
     attempt, is_cancelled, is_shutting_down, progress,
 };
+pub use health::{Health, HealthProblem, HealthProblemKind};
 pub use inject::Inject;
 pub use scheduler::{
     Job, JobError, JobFn, JobOutput, JobStatus, ScheduleError, ScheduleErrorKind, ScheduleStatus,

@@ -4,7 +4,6 @@ mod bindings;
 mod builder;
 mod drain;
 mod error;
-mod health;
 #[cfg(feature = "dashboard")]
 mod history;
 mod hook;
@@ -22,7 +21,6 @@ use async_calendar::words;
 
 pub use builder::AppBuilder;
 pub use error::ShutdownError;
-pub use health::{Health, HealthProblem, HealthProblemKind};
 pub use hook::ShutdownHook;
 pub use reload::{ReloadError, Reloaded, Reloader};
 pub use test_app::{Entered, TestApp};
@@ -33,6 +31,7 @@ pub(crate) use {
 };
 
 use crate::executor::{Executors, Stage};
+use crate::health::Health;
 use crate::inject::Values;
 use crate::sync::Mutex;
 use crate::{Executor, Inject, Job, JobFn, ScheduleError, Scheduler, Task, Tasks, Trigger};

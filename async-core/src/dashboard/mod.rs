@@ -11,6 +11,8 @@
 //! ```
 
 mod controls;
+#[cfg(feature = "durable")]
+mod durable;
 mod guard;
 mod jobs;
 mod page;
@@ -45,6 +47,8 @@ pub struct Dashboard {
     executors: Vec<Executor>,
     scheduler: Scheduler,
     health: Health,
+    #[cfg(feature = "durable")]
+    tasks: crate::Tasks,
     history: Arc<History>,
     /// `None` if the application guards the router.
     token: Option<Token>,
@@ -84,6 +88,8 @@ impl Dashboard {
             executors: app.executors(),
             scheduler: app.scheduler(),
             health: app.health(),
+            #[cfg(feature = "durable")]
+            tasks: app.tasks(),
             history: app.history(),
             token: None,
             controls: false,
@@ -125,7 +131,17 @@ impl Dashboard {
     /// A router with the page at `/`, to serve by itself or to nest.
     pub fn router<S: Clone + Send + Sync + 'static>(self) -> Router<S> {
         let this = Arc::new(self);
-        Router::new()
+        let (changes, reads) = (Router::new(), Router::new());
+        #[cfg(feature = "durable")]
+        let (changes, reads) = (
+            changes
+                .route("/api/dead/retry", post(durable::retry))
+                .route("/api/dead/delete", post(durable::delete)),
+            reads
+                .route("/api/durable", get(durable::overview))
+                .route("/api/dead", get(durable::dead)),
+        );
+        changes
             .route("/api/jobs/run", post(controls::run))
             .route("/api/jobs/pause", post(controls::pause))
             .route("/api/jobs/resume", post(controls::resume))
@@ -133,6 +149,7 @@ impl Dashboard {
             .route("/api/executors/pause", post(controls::pause_executor))
             .route("/api/executors/resume", post(controls::resume_executor))
             .route_layer(from_fn_with_state(Arc::clone(&this), guard::controls))
+            .merge(reads)
             .route("/api/process", get(read::process))
             .route("/api/executors", get(read::executors))
             .route("/api/jobs", get(jobs::list))
@@ -144,6 +161,13 @@ impl Dashboard {
             .route("/", get(page::file))
             .route_layer(map_response(page::with_safe_headers))
             .with_state(this)
+    }
+
+    fn has_durable_calls(&self) -> bool {
+        #[cfg(feature = "durable")]
+        return self.tasks.durable.is_some();
+        #[cfg(not(feature = "durable"))]
+        false
     }
 
     fn job(&self, name: &str) -> Result<Job, Refusal> {

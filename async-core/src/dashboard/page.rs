@@ -18,6 +18,8 @@ const SCRIPT: &str = concat!(
     include_str!("page/executors.js"),
     include_str!("page/resize.js"),
     include_str!("page/functions.js"),
+    include_str!("page/durable.js"),
+    include_str!("page/dead.js"),
     include_str!("page/jobs.js"),
     include_str!("page/history.js"),
     include_str!("page/main.js"),

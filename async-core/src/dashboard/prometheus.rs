@@ -6,20 +6,27 @@ use axum::response::{IntoResponse, Response};
 use metrics_exporter_prometheus::PrometheusBuilder;
 
 use super::{Dashboard, Shared, off_thread};
-use crate::metrics::{describe, of_executor, of_health, of_job};
+use crate::metrics::{Snapshot, describe, of_executor, of_health, of_job};
 
 const TEXT: &str = "text/plain; version=0.0.4; charset=utf-8";
 
 pub(super) async fn metrics(State(dashboard): Shared) -> Response {
-    off_thread(move || ([(CONTENT_TYPE, TEXT)], render(&dashboard)).into_response()).await
+    #[cfg(feature = "durable")]
+    let more = super::durable::series(&dashboard, label).await;
+    #[cfg(not(feature = "durable"))]
+    let more = Vec::new();
+    off_thread(move || ([(CONTENT_TYPE, TEXT)], render(&dashboard, more)).into_response()).await
 }
 
 /// Each scrape has a recorder of its own, so a removed job leaves nothing behind.
-fn render(dashboard: &Dashboard) -> String {
+fn render(dashboard: &Dashboard, more: Vec<Snapshot>) -> String {
     let recorder = PrometheusBuilder::new().build_recorder();
     describe(&recorder);
     of_health(&dashboard.health).record(&recorder, None);
-    for snapshot in (dashboard.executors.iter()).flat_map(|it| of_executor(it, label)) {
+    for snapshot in (dashboard.executors.iter())
+        .flat_map(|it| of_executor(it, label))
+        .chain(more)
+    {
         snapshot.record(&recorder, None);
     }
     for job in dashboard.scheduler.jobs() {

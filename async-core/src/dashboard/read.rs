@@ -20,6 +20,7 @@ pub(super) async fn process(State(dashboard): Shared) -> Json<Value> {
         "started_at": views::utc(dashboard.history.started_at),
         "now": views::utc(Utc::now()),
         "controls": dashboard.controls,
+        "durable": dashboard.has_durable_calls(),
         "problems": Value::from_iter(dashboard.health.problems().iter().map(views::problem)),
     }))
 }

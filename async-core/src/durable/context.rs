@@ -51,6 +51,12 @@ impl Context {
         )
     }
 
+    /// As `queries`, for what would hold those up.
+    #[cfg(feature = "metrics")]
+    pub(super) fn query_link(&self) -> Link {
+        Link::new(&self.database, self.executors.timer(), QUERY_TIMEOUT, None)
+    }
+
     pub(super) fn is_test(&self) -> bool {
         self.executors.timer().clock().is_virtual()
     }

@@ -62,6 +62,12 @@ impl DeadLetters {
         self
     }
 
+    /// Only those that have `text` in one of their errors. The case of ASCII letters does not matter.
+    pub fn error(mut self, text: impl Into<String>) -> Self {
+        self.selection.error = Some(text.into());
+        self
+    }
+
     /// Only the one with this [id](DeadLetter::id).
     pub fn id(mut self, id: i64) -> Self {
         self.selection.id = Some(id);

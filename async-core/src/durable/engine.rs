@@ -15,6 +15,8 @@ use super::outbox::Outbox;
 use super::plan::{Function, Plan};
 use super::receipt::Receipt;
 use super::results::Results;
+#[cfg(feature = "metrics")]
+use super::survey::Surveyor;
 use crate::config::Problem;
 use crate::executor::{ENDED_KEPT, Executors, TaskState, TaskStatus};
 use crate::inject::Values;
@@ -44,6 +46,8 @@ pub(super) struct Parts {
     /// In a test app, the calls of `call_in`, until the test waits.
     pub(super) uncommitted: Mutex<Vec<(Arc<Receipt>, NewCall)>>,
     is_followed: Arc<AtomicBool>,
+    #[cfg(feature = "metrics")]
+    surveyor: Arc<Surveyor>,
     /// The consumer before it begins, and then its task.
     consumer: Mutex<(Option<Consumer>, Option<JoinHandle<()>>)>,
 }
@@ -90,6 +94,8 @@ impl Engine {
         );
         let parts = Arc::new(Parts {
             outbox: Outbox::new(Arc::clone(&context)),
+            #[cfg(feature = "metrics")]
+            surveyor: Surveyor::new(Arc::clone(&context), plan.functions.clone()),
             functions: plan.functions,
             results: outlets.results,
             has_kept_rows: outlets.has_kept_rows,
@@ -152,6 +158,33 @@ impl Engine {
     /// Why the store cannot be used now.
     pub(crate) fn outage(&self) -> Option<String> {
         self.0.context.outage()
+    }
+
+    #[cfg(feature = "metrics")]
+    pub(crate) fn surveyor(&self) -> &Arc<Surveyor> {
+        &self.0.surveyor
+    }
+
+    /// Some of the calls that are claimed, by any process.
+    #[cfg(feature = "dashboard")]
+    pub(crate) async fn leased(
+        &self,
+        most: usize,
+    ) -> Result<Vec<calls::survey::Leased>, TaskError> {
+        let leased = self.query(|parts| async move {
+            calls::survey::leased(&mut *parts.context.queries.lock().await, most).await
+        });
+        let mut leased = leased.await?;
+        for call in &mut leased {
+            // The store hears of progress only now and then.
+            let own = self
+                .0
+                .inbox
+                .claim(call.id)
+                .and_then(|claim| claim.status().1);
+            call.progress = own.or(call.progress);
+        }
+        Ok(leased)
     }
 
     /// Runs `query` once the calls that have been made so far are stored.

@@ -6,6 +6,7 @@
 //! |---|---|
 //! | `call`, `transaction`, `dead` | Making a call, in our transaction or the application's; dead letters |
 //! | `submitted`, `engine` | A call as its handle sees it; an app's parts |
+//! | `survey` | Counts, for operators |
 //! | `outbox` | Group commit |
 //! | `consumer/` | Claims, leases and acknowledgements |
 //! | `results`, `receipt` | Resolving handles |
@@ -25,6 +26,8 @@ mod plan;
 mod receipt;
 mod results;
 mod submitted;
+#[cfg(feature = "metrics")]
+pub(crate) mod survey;
 mod transaction;
 
 pub use self::dead::{DeadLetter, DeadLetters};

@@ -4,5 +4,7 @@ mod publisher;
 mod series;
 
 pub(crate) use publisher::Publisher;
+#[cfg(all(feature = "dashboard", feature = "durable"))]
+pub(crate) use series::of_durable;
 #[cfg(feature = "dashboard")]
-pub(crate) use series::{describe, of_executor, of_health, of_job};
+pub(crate) use series::{Snapshot, describe, of_executor, of_health, of_job};

@@ -10,11 +10,14 @@ use super::series::{self, Snapshot};
 use crate::executor::Executors;
 use crate::sync::Mutex;
 use crate::unwind::contain;
-use crate::{Executor, Health, Job, Scheduler};
+use crate::{Executor, Health, Job, Scheduler, Tasks};
 
 const PERIOD: Duration = Duration::from_secs(1);
 /// Jobs between two turns of the service runtime's timers.
 const BATCH: usize = 32;
+/// At least this long passes between two counts of the durable calls.
+#[cfg(feature = "durable")]
+const BETWEEN_COUNTS: Duration = Duration::from_secs(15);
 
 /// Publishes on the service runtime, and a last time when it is dropped.
 pub(crate) struct Publisher(Arc<Sources>);
@@ -23,6 +26,8 @@ struct Sources {
     executors: Vec<Executor>,
     scheduler: Scheduler,
     health: Health,
+    #[cfg(feature = "durable")]
+    tasks: Tasks,
     sent: Mutex<Sent>,
 }
 
@@ -34,19 +39,19 @@ struct Sent {
     to: Option<Identity>,
     lasting: BySubject,
     jobs: BySubject,
+    #[cfg(feature = "durable")]
+    durable: BySubject,
     /// Nothing may follow the final values.
     is_final: bool,
 }
 
 impl Publisher {
-    pub(crate) fn start(
-        executors: &Arc<Executors>,
-        scheduler: Scheduler,
-        tasks: crate::Tasks,
-    ) -> Self {
+    pub(crate) fn start(executors: &Arc<Executors>, scheduler: Scheduler, tasks: Tasks) -> Self {
         let sources = Arc::new(Sources {
             executors: executors.iter().cloned().collect(),
-            health: Health::new(Arc::clone(executors), scheduler.clone(), tasks),
+            health: Health::new(Arc::clone(executors), scheduler.clone(), tasks.clone()),
+            #[cfg(feature = "durable")]
+            tasks,
             scheduler,
             sent: Mutex::default(),
         });
@@ -143,6 +148,23 @@ impl Sent {
             .jobs
             .extract_if(|subject, _| !subject.iter().all(exists));
         gone.for_each(|(_, last)| last.retire(recorder));
+        #[cfg(feature = "durable")]
+        self.durable(&sources.tasks, recorder);
+    }
+
+    #[cfg(feature = "durable")]
+    fn durable(&mut self, tasks: &Tasks, recorder: &dyn Recorder) {
+        // The store is not troubled for what is most likely the stand-in.
+        let engine = (tasks.durable.as_ref()).filter(|_| Identity::of(recorder).size > 0);
+        let Some(survey) = engine.and_then(|it| it.surveyor().latest(BETWEEN_COUNTS)) else {
+            return;
+        };
+        let mut gone = std::mem::take(&mut self.durable);
+        for snapshot in series::of_durable(&survey, str::to_owned) {
+            gone.remove(&snapshot.subject);
+            send(&mut self.durable, snapshot, recorder);
+        }
+        gone.values().for_each(|last| last.retire(recorder));
     }
 
     fn jobs(&mut self, jobs: &[Job], recorder: &dyn Recorder) {
@@ -201,6 +223,8 @@ mod tests {
             executors: app.executors(),
             scheduler: app.scheduler(),
             health: app.health(),
+            #[cfg(feature = "durable")]
+            tasks: app.tasks(),
             sent: Mutex::default(),
         };
         let publish = || sources.publish(|sent, recorder| sent.overview(&sources, recorder));

@@ -8,9 +8,9 @@ use crate::{Executor, FunctionStats, Health, HealthProblemKind, JobStatus, Outco
 const METADATA: Metadata<'static> = Metadata::new("async_core", Level::INFO, None);
 
 macro_rules! families {
-    ($($constant:ident = $name:literal, $help:literal;)*) => {
-        $(const $constant: &str = concat!("async_core_", $name);)*
-        const FAMILIES: &[(&str, &str)] = &[$(($constant, $help)),*];
+    ($($(#[$only:meta])? $constant:ident = $name:literal, $help:literal;)*) => {
+        $($(#[$only])? const $constant: &str = concat!("async_core_", $name);)*
+        const FAMILIES: &[(&str, &str)] = &[$($(#[$only])? ($constant, $help)),*];
     };
 }
 
@@ -38,6 +38,10 @@ families! {
     OWN_RETRIES = "function_retries_total", "The function's failed attempts that were followed by another.";
     OWN_WAIT = "function_queue_wait_seconds", "From call to start, over the function's recent calls.";
     OWN_RUN = "function_run_time_seconds", "From start to end, over the function's recent calls.";
+    #[cfg(feature = "durable")]
+    STORED = "durable_calls", "Calls in the store, by state. Every process counts them all.";
+    #[cfg(feature = "durable")]
+    OLDEST = "durable_oldest_age_seconds", "The age of the oldest of those, or 0.";
     RUNS = "job_runs_total", "Runs that have started.";
     FAILURES = "job_failures_total", "Runs that failed, timed out or could not start.";
     SKIPS = "job_skips_total", "Runs that the overlap rule dropped.";
@@ -178,6 +182,21 @@ fn of_function(executor: &str, stats: &FunctionStats, spell: Spell) -> Snapshot 
     snapshot.count(OWN_RETRIES, None, stats.retries);
     snapshot.outcomes(OWN_CALLS, |outcome| stats.count(outcome));
     snapshot
+}
+
+/// The series of each function that has, or may have, durable calls.
+#[cfg(feature = "durable")]
+pub(crate) fn of_durable(survey: &crate::durable::survey::Survey, spell: Spell) -> Vec<Snapshot> {
+    let snapshots = survey.functions.iter().map(|(name, counts)| {
+        let mut snapshot = Snapshot::new(&[("function", name)], spell);
+        for (standing, (count, age)) in counts.iter() {
+            let state = Some(("state", standing.as_str()));
+            snapshot.gauge(STORED, state, count as f64);
+            snapshot.gauge(OLDEST, state, age.as_secs_f64());
+        }
+        snapshot
+    });
+    snapshots.collect()
 }
 
 pub(crate) fn of_job(job: &JobStatus, spell: Spell) -> Snapshot {

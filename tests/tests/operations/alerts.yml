@@ -159,3 +159,23 @@ tests:
         exp_alerts:
           - exp_labels: { instance: a, executor: mail }
             exp_annotations: { summary: "mail has calls waiting, and no task has ended for 5 minutes" }
+
+  - name: replicas that count the same durable calls give one alert
+    interval: 1m
+    input_series:
+      - { series: 'async_core_durable_calls{job="shop", instance="a", function="mail", state="dead"}', values: 3x20 }
+      - { series: 'async_core_durable_calls{job="shop", instance="b", function="mail", state="dead"}', values: 3x5 stale }
+      - { series: 'async_core_durable_oldest_age_seconds{job="shop", instance="a", function="mail", state="queued"}', values: 0+60x20 }
+      - { series: 'async_core_durable_oldest_age_seconds{job="shop", instance="b", function="mail", state="queued"}', values: 0+60x20 }
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: DeadLetters
+        exp_alerts:
+          - exp_labels: { job: shop, function: mail }
+            exp_annotations: { summary: mail has 3 dead letters }
+      - { eval_time: 10m, alertname: DurableCallsLate }
+      - eval_time: 20m
+        alertname: DurableCallsLate
+        exp_alerts:
+          - exp_labels: { job: shop, function: mail }
+            exp_annotations: { summary: a call of mail has been due for over 10 minutes }

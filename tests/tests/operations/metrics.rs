@@ -112,7 +112,8 @@ fn the_alert_rules_name_series_that_exist() {
     let text = Server::of(&app).get("metrics").text;
     let words =
         include_str!("../../../docs/alerts.yml").split(|it: char| it != '_' && !it.is_alphabetic());
-    for name in words.filter(|it| it.starts_with("async_core_")) {
+    // This program has no durable function. The suite that has checks those two series.
+    for name in words.filter(|it| it.starts_with("async_core_") && !it.contains("durable")) {
         assert!(text.contains(&format!("\n{name}{{")), "{name}");
     }
 }

@@ -28,7 +28,7 @@ document.addEventListener("keydown", (event) => event.repeat && event.key === "E
 
 /** Scrolls by as much as `change` moves the row or card under the pointer, so that a click hits what it was aimed at. */
 function holdingStill(change) {
-  const aimedAt = document.querySelector("main :is(tbody tr, .executor):hover");
+  const aimedAt = document.querySelector("main :is(tbody tr, .executor, #letters li):hover");
   const top = () => aimedAt.getBoundingClientRect().top;
   const before = aimedAt && top();
   change();
@@ -74,6 +74,18 @@ function showButton(button, text, subject) {
   show(button, text);
   button.ariaLabel = `${text}: ${subject}`;
 }
+
+/** Asks `question`, and resolves to whether the operator chose `action`. */
+function confirmed(question, action) {
+  const dialog = byId("confirm");
+  show(byId("question"), question);
+  show(byId("yes"), action);
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
+}
+
+byId("yes").onclick = () => byId("confirm").close("yes");
 
 let toastTimer;
 

@@ -22,7 +22,7 @@ function findings({ process, executors, jobs }) {
     text: plural(jobs[state], `${state} job`),
     go: () => showOnly(state),
   });
-  const all = [...problems, ...pools, ...ofJobs].filter(Boolean);
+  const all = [...problems, ...pools, ...ofJobs, ...durableFindings()].filter(Boolean);
   return all.sort((a, b) => (b.tone === "bad") - (a.tone === "bad"));
 }
 

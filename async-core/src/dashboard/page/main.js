@@ -6,6 +6,10 @@ let timer;
 let latest = 0;
 let lastHeard = null;
 let wasDraining = false;
+/** The server's clock minus this browser's. */
+let clockOffset = 0;
+
+const serverNow = () => Date.now() + clockOffset;
 
 async function fetchAll() {
   const [process, { executors }, failures, jobs, job] = await Promise.all([
@@ -38,7 +42,7 @@ function showLink(state, tone) {
 function showAll(all) {
   const { process, executors, failures, jobs, job } = all;
   const now = Date.parse(process.now);
-  lastHeard = new Date();
+  [lastHeard, clockOffset] = [new Date(), now - Date.now()];
   wasDraining = process.problems.some((it) => it.kind === "draining");
   showLink(...(wasDraining ? ["Shutting down", "warn"] : ["Live", "good"]));
   byId("sign-in").hidden = true;
@@ -59,6 +63,8 @@ function showAll(all) {
   showExecutors(executors);
   showFunctions(executors);
   showJobs(jobs, now);
+  byId("durable-section").hidden = !process.durable;
+  if (process.durable) refreshDurable().then(() => refreshLetters());
   if (job !== undefined) showHistory(job, now);
 }
 

@@ -61,3 +61,20 @@ async function request(path, body) {
 
 const query = (path, parameters) => `${path}?${new URLSearchParams(parameters)}`;
 const reason = (error) => (error.status ? error.message : "the server did not answer");
+
+/**
+ * Gives a function that starts `work`, unless it is under way or has not rested for five times as long as
+ * it took. Given `now`, it starts as soon as it is not under way.
+ */
+function paced(work) {
+  let [isBusy, isWanted, restsUntil] = [false, false, 0];
+  return async ({ now = false } = {}) => {
+    isWanted ||= now || (!isBusy && performance.now() >= restsUntil);
+    while (isWanted && !isBusy) {
+      [isBusy, isWanted] = [true, false];
+      const began = performance.now();
+      await work().finally(() => (isBusy = false));
+      restsUntil = performance.now() + Math.min(5 * (performance.now() - began), 10000);
+    }
+  };
+}

@@ -19,6 +19,8 @@ pub(crate) struct Selection {
     pub(crate) id: Option<i64>,
     pub(crate) key: Option<Arc<str>>,
     pub(crate) function: Option<String>,
+    /// Part of one of their errors, in any case.
+    pub(crate) error: Option<String>,
     /// Their ids are lower.
     pub(crate) before: Option<i64>,
 }
@@ -32,6 +34,7 @@ impl Selection {
             self.before.map(|it| format!("AND id < {}", sql.int(it))),
             (self.key.as_deref()).map(|it| format!("AND key = {}", sql.text(it))),
             (self.function.as_deref()).map(|it| format!("AND function = {}", sql.text(it))),
+            (self.error.as_deref()).map(|it| has_error(sql, it)),
         ];
         let conditions = Vec::from_iter(conditions.into_iter().flatten()).join(" ");
         let most = sql.int(most as i64);
@@ -39,6 +42,14 @@ impl Selection {
             "FROM {ended} AS ended WHERE namespace = {namespace} AND dead {conditions} ORDER BY id DESC LIMIT {most}"
         )
     }
+}
+
+fn has_error(sql: &mut Sql<'_>, part: &str) -> String {
+    // The errors are JSON, so this looks for the part as that spells it.
+    let quoted = serde_json::Value::from(part).to_string();
+    let part = sql.text(quoted[1..quoted.len() - 1].to_owned());
+    let find = if sql.is_sqlite() { "instr" } else { "strpos" };
+    format!("AND {find}(lower(errors), lower({part})) > 0")
 }
 
 #[derive(Debug)]

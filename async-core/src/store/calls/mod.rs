@@ -12,6 +12,8 @@ mod lines;
 mod link;
 mod look;
 mod record;
+#[cfg(feature = "metrics")]
+pub(crate) mod survey;
 
 pub(crate) use self::claims::{
     Ack, Batch, Claimed, Cursor, End, Next, Pick, exchange, fetch, standing,
