@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::format::{Answer, Ask, Lease, Reply, Row, Stored};
+use super::format::{Answer, Ask, Lease, Reply, Row, Stored, Write};
 use crate::time::Nanos;
 
 #[derive(Default)]
@@ -24,28 +24,30 @@ impl Memory {
     }
 
     fn answer(&mut self, ask: &Ask, now: Nanos) -> Answer {
-        let revision = self.0.get(&ask.job).map_or(0, |stored| stored.revision);
-        let write =
-            (ask.write.as_ref()).filter(|it| it.revision == revision && it.not_before <= now);
-        if let Some(write) = write {
-            let stored = Stored {
-                revision: (revision + 1).max((now / 1000) as i64),
-                lease_until: match write.lease {
-                    Lease::For(span) => now + span,
-                    Lease::Until(end) => end,
-                },
-                forgotten: write.forgotten,
-                row: Row {
-                    // The servers round it up to a microsecond.
-                    tick: write.row.tick + (-write.row.tick).rem_euclid(1000),
-                    ..write.row.clone()
-                },
-            };
-            self.0.insert(ask.job.clone(), stored);
-        }
+        let applied = (ask.write.as_ref()).and_then(|it| apply(it, self.0.get(&ask.job), now));
+        let written = applied.is_some();
+        self.0.extend(applied.map(|it| (ask.job.clone(), it)));
         Answer {
-            written: write.is_some(),
+            written,
             stored: self.0.get(&ask.job).cloned(),
         }
     }
+}
+
+/// What `write` makes of a job's row, unless it is refused.
+pub(super) fn apply(write: &Write, stored: Option<&Stored>, now: Nanos) -> Option<Stored> {
+    let revision = stored.map_or(0, |stored| stored.revision);
+    (write.revision == revision && write.not_before <= now).then(|| Stored {
+        revision: (revision + 1).max((now / 1000) as i64),
+        lease_until: match write.lease {
+            Lease::For(span) => now + span,
+            Lease::Until(end) => end,
+        },
+        forgotten: write.forgotten,
+        row: Row {
+            // The servers round it up to a microsecond.
+            tick: write.row.tick + (-write.row.tick).rem_euclid(1000),
+            ..write.row.clone()
+        },
+    })
 }

@@ -17,7 +17,7 @@ pub(crate) mod sql;
 mod sqlite;
 #[cfg(any(feature = "postgres", feature = "redis"))]
 mod tls;
-#[cfg(any(feature = "postgres", feature = "redis"))]
+#[cfg(any(feature = "durable", feature = "postgres", feature = "redis"))]
 mod wire;
 
 use std::error::Error;
@@ -32,7 +32,7 @@ pub(crate) use self::memory::Memory;
 pub(crate) type Fault = Box<dyn Error + Send + Sync>;
 type Exchange<'a> = Pin<Box<dyn Future<Output = Result<Reply, Fault>> + Send + 'a>>;
 
-/// A store on the network. It connects when it is first asked.
+/// A store that processes share. It connects when it is first asked.
 pub(crate) trait Server: Send + Sync {
     /// One round trip. If it fails or is dropped, any of the writes may have been made, or may
     /// still be, and the next exchange has a new connection.
@@ -45,17 +45,21 @@ pub(crate) fn open(url: &str, namespace: &str) -> Result<Option<Box<dyn Server>>
     let feature = match url.split_once(':').map_or("", |(scheme, _)| scheme) {
         _ if url == "memory:" => return Ok(None),
         "postgres" | "postgresql" => "postgres",
+        "sqlite" => "durable",
         "redis" | "rediss" | "redis+unix" | "valkey" | "valkeys" | "valkey+unix" | "unix" => {
             "redis"
         }
         _ => {
-            let schemes = "postgres://, redis://, rediss://, valkey://, valkeys:// or unix://";
+            let schemes =
+                "postgres://, redis://, rediss://, valkey://, valkeys://, unix:// or sqlite:";
             return Err(format!("it must begin with {schemes}, or be \"memory:\"").into());
         }
     };
     match feature {
         #[cfg(feature = "postgres")]
         "postgres" => Ok(Some(Box::new(postgres::Postgres::new(url, namespace)?))),
+        #[cfg(feature = "durable")]
+        "durable" => Ok(Some(Box::new(sqlite::Jobs::new(url, namespace)?))),
         #[cfg(feature = "redis")]
         "redis" => Ok(Some(Box::new(redis::Redis::new(url, namespace)?))),
         _ => Err(lacks_feature(feature)),

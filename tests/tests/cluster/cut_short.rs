@@ -6,6 +6,7 @@ use std::thread::sleep;
 use crate::fleet::{Fleet, HELD, LEASE, now, stop};
 use crate::outages::{WAITS, behind_relay};
 use crate::servers::{Kind, Server};
+use crate::sql::freeze;
 
 /// One tick at start-up, and no other.
 const RETRIED: &str = "fixed_delay = '1h'\nretry = { attempts = 3, backoff = '10ms' }";
@@ -134,9 +135,9 @@ pub(crate) fn a_run_that_has_timed_out_is_not_repeated(kind: Kind) {
 pub(crate) fn a_frozen_holders_run_is_repeated_once(kind: Kind) {
     let server = Server::start(kind);
     let fleet = Fleet::new(&server, RETRIED, HELD);
-    let replicas = fleet.start_all();
-    let frozen = &replicas[fleet.await_starts(1)[0].replica].0;
-    frozen.signal("STOP");
+    let mut replicas = fleet.start_all();
+    let frozen = &mut replicas[fleet.await_starts(1)[0].replica].0;
+    freeze(&server, frozen);
     fleet.await_starts(2);
     frozen.signal("CONT");
     fleet.await_line("cancelled");

@@ -1,7 +1,7 @@
 //! Jobs that run once across replicas.
 //!
 //! `one_replica` and `replicas` are one suite, which runs on each store with real processes. The
-//! servers are Debian's, so those tests are ignored unless asked for:
+//! servers are Debian's, so those tests, and the slow ones on SQLite, are ignored unless asked for:
 //!
 //! ```sh
 //! apt-get install postgresql pgbouncer redis-server faketime openssl
@@ -13,6 +13,8 @@
     allow(dead_code, reason = "the rest of the suite needs a server")
 )]
 
+#[macro_use]
+mod cases;
 mod connecting;
 mod cut_short;
 mod dashboard;
@@ -27,6 +29,7 @@ mod pauses;
 mod relay;
 mod replicas;
 mod servers;
+mod sql;
 mod start_up;
 mod tls;
 mod upgrade;
@@ -38,19 +41,6 @@ mod virtual_clock;
 #[ignore = "needs `--features postgres,redis`, and Debian's postgresql and redis-server"]
 fn on_real_servers() {
     panic!("run these with `--features postgres,redis`");
-}
-
-macro_rules! cases {
-    ($kind:ident, $attributes:tt, $($module:ident::{$($case:ident),+ $(,)?}),+) => {
-        $($(cases!(@one $kind, $attributes, $module, $case);)+)+
-    };
-    (@one $kind:ident, [$(#[$attribute:meta])*], $module:ident, $case:ident) => {
-        #[test]
-        $(#[$attribute])*
-        fn $case() {
-            crate::$module::$case(crate::servers::Kind::$kind);
-        }
-    };
 }
 
 macro_rules! on_any_store {
@@ -66,13 +56,9 @@ macro_rules! on_any_store {
     };
 }
 
-#[cfg(any(feature = "postgres", feature = "redis"))]
-macro_rules! on_a_server {
-    ($kind:ident, $needs:literal $(, $module:ident::$more:tt)*) => {
-        on_any_store!($kind, [#[ignore = $needs]]);
+macro_rules! on_a_shared_store {
+    ($kind:ident, $needs:literal) => {
         cases!($kind, [#[ignore = $needs]], replicas::{
-            clocks_five_seconds_apart_change_nothing,
-            a_fast_clock_starts_nothing_early,
             another_takes_over_from_a_killed_holder,
             a_frozen_holder_is_cancelled_and_leaves_the_new_lease_alone,
             a_signalled_holder_keeps_its_lease_to_the_end_and_claims_no_more,
@@ -89,10 +75,7 @@ macro_rules! on_a_server {
         }, pauses::{
             a_pause_holds_for_every_replica_and_over_restarts,
             a_process_without_a_scheduler_pauses_and_resumes_the_workers,
-            a_pause_during_an_outage_is_stored_after_it,
             a_pause_is_written_back_to_a_store_that_has_lost_it,
-        }, dashboard::{
-            dashboards_agree_on_a_job_and_tell_of_an_outage,
         }, history::{
             every_replica_has_the_history_also_after_a_restart,
             a_killed_run_and_its_repeat_are_in_the_history,
@@ -111,6 +94,26 @@ macro_rules! on_a_server {
             a_backoff_that_the_drain_cancels_goes_on_elsewhere,
             a_run_that_has_timed_out_is_not_repeated,
             a_frozen_holders_run_is_repeated_once,
+        }, outages::{
+            tokens_rise_after_the_store_has_lost_its_data,
+            a_newer_format_is_refused,
+        });
+    };
+}
+
+#[cfg(any(feature = "postgres", feature = "redis"))]
+macro_rules! on_a_server {
+    ($kind:ident, $needs:literal $(, $module:ident::$more:tt)*) => {
+        on_any_store!($kind, [#[ignore = $needs]]);
+        on_a_shared_store!($kind, $needs);
+        cases!($kind, [#[ignore = $needs]], replicas::{
+            clocks_five_seconds_apart_change_nothing,
+            a_fast_clock_starts_nothing_early,
+        }, pauses::{
+            a_pause_during_an_outage_is_stored_after_it,
+        }, dashboard::{
+            dashboards_agree_on_a_job_and_tell_of_an_outage,
+        }, cut_short::{
             a_run_that_an_outage_cancels_is_repeated,
             a_run_that_ends_during_an_outage_is_not_repeated,
         }, forgotten::{
@@ -125,9 +128,7 @@ macro_rules! on_a_server {
             a_restart_of_the_store_repeats_no_tick,
             a_silent_store_cancels_the_run_and_stops_no_other_job,
             a_claim_whose_reply_is_lost_runs_once,
-            tokens_rise_after_the_store_has_lost_its_data,
             a_store_that_refuses_only_writes_is_reported,
-            a_newer_format_is_refused,
             a_wrong_password_is_reported_and_not_shown,
         } $(, $module::$more)*);
     };
@@ -135,6 +136,16 @@ macro_rules! on_a_server {
 
 mod memory {
     on_any_store!(Memory, []);
+}
+
+mod sqlite {
+    on_any_store!(Sqlite, []);
+    on_a_shared_store!(Sqlite, "slow: together, these wait out a minute of leases");
+    cases!(
+        Sqlite,
+        [],
+        outages::{ a_locked_file_cancels_the_run_until_it_is_free }
+    );
 }
 
 #[cfg(feature = "postgres")]

@@ -79,10 +79,27 @@ pub(crate) fn a_claim_whose_reply_is_lost_runs_once(kind: Kind) {
 }
 
 pub(crate) fn change(server: &Server, sql: &str, redis: &[&str]) -> String {
-    output(server.client().args(match server.kind {
-        Kind::Redis => redis,
-        _ => std::slice::from_ref(&sql),
-    }))
+    match server.kind {
+        Kind::Redis => output(server.client().args(redis)),
+        _ => crate::sql::run(server, sql),
+    }
+}
+
+pub(crate) fn a_locked_file_cancels_the_run_until_it_is_free(kind: Kind) {
+    let server = Server::start(kind);
+    let fleet = Fleet::new(&server, OFTEN, HELD);
+    let replicas = fleet.start_all();
+    fleet.await_starts(1);
+    let lock = crate::sql::Lock::take(&server);
+    fleet.await_line("lost its lease");
+    fleet.await_line(WAITS);
+    assert_eq!(fleet.starts().len(), 1);
+    drop(lock);
+    fleet.open_gate();
+    fleet.await_starts(3);
+    stop(replicas);
+    fleet.assert_in_order();
+    fleet.assert_no_overlap();
 }
 
 pub(crate) fn tokens_rise_after_the_store_has_lost_its_data(kind: Kind) {

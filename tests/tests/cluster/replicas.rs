@@ -5,6 +5,7 @@ use std::thread::sleep;
 use crate::fleet::{Fleet, HELD, LEASE, Replica, now, skew, stop};
 use crate::one_replica::account_for_a_thousand_ticks;
 use crate::servers::{Kind, Server};
+use crate::sql::freeze;
 
 const OFTEN: &str = "fixed_rate = '100ms'";
 
@@ -56,7 +57,7 @@ pub(crate) fn a_frozen_holder_is_cancelled_and_leaves_the_new_lease_alone(kind: 
     let fleet = Fleet::new(&server, OFTEN, HELD);
     let mut replicas = fleet.start_all();
     let frozen = fleet.await_starts(1)[0].replica;
-    replicas[frozen].0.signal("STOP");
+    freeze(&server, &mut replicas[frozen].0);
     let heir = fleet.await_starts(2)[1].replica;
     replicas[frozen].0.signal("CONT");
     assert_eq!(fleet.await_line("lost its lease"), frozen);

@@ -1,5 +1,5 @@
 //! Debian's PostgreSQL, PgBouncer and Redis, each in a temporary folder and on a loopback address
-//! of its own. The benchmarks use this file too.
+//! of its own. The durable calls' tests and the benchmarks use this file too.
 
 use std::fs::{self, File};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
@@ -17,6 +17,8 @@ pub(crate) const PASSWORD: &str = "hunter2";
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Kind {
     Memory,
+    /// A file in the folder.
+    Sqlite,
     Postgres,
     /// PostgreSQL behind a pooler in transaction mode.
     PgBouncer,
@@ -114,6 +116,7 @@ impl Server {
     pub(crate) fn url_at(&self, address: SocketAddr) -> String {
         match self.kind {
             Kind::Memory => "memory:".into(),
+            Kind::Sqlite => format!("sqlite:{}", self.path("store.db").display()),
             Kind::Redis => format!("redis://:{PASSWORD}@{address}"),
             _ => format!("postgres://app:{PASSWORD}@{address}/postgres"),
         }
@@ -150,13 +153,14 @@ impl Server {
 
     /// Ends the database without letting it save anything.
     pub(crate) fn crash(&mut self) {
+        // PostgreSQL's other processes would outlive a KILL.
+        let is_redis = self.kind == Kind::Redis;
+        self.end_with(if is_redis { "KILL" } else { "QUIT" });
+    }
+
+    /// Signals the database, and waits for its end.
+    pub(crate) fn end_with(&mut self, signal: &str) {
         if let Some(mut database) = self.database.take() {
-            // PostgreSQL's other processes would outlive a KILL.
-            let signal = if self.kind == Kind::Redis {
-                "KILL"
-            } else {
-                "QUIT"
-            };
             let kill = format!("kill -s {signal} {}", database.id());
             _ = Command::new("sh").args(["-c", &kill]).status();
             _ = database.wait();
@@ -166,7 +170,7 @@ impl Server {
     pub(crate) fn revive(&mut self) {
         let (host, port) = (self.direct.ip().to_string(), self.direct.port().to_string());
         let (mut command, ready) = match self.kind {
-            Kind::Memory => return,
+            Kind::Memory | Kind::Sqlite => return,
             Kind::Redis => {
                 let mut command = self.command("redis-server");
                 command.args(["--bind", &host, "--port", &port, "--save", ""]);

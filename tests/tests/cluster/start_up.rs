@@ -52,6 +52,7 @@ fn a_bad_url_is_explained_without_its_password() {
             postgres("/no/file"),
         ),
         ("redis://:hunter2@db.invalid/first", redis("not a valid")),
+        ("sqlite::memory:", "must name a file"),
     ] {
         let error = refusal(&format!("[cluster]\nnamespace = 'a'\nurl = '{url}'"));
         assert!(

@@ -49,9 +49,9 @@ impl Terms {
 
 /// The random part tells apart containers that share a host name and a process id.
 pub(super) fn replica_name() -> String {
-    #[cfg(any(feature = "postgres", feature = "redis"))]
+    #[cfg(any(feature = "durable", feature = "postgres", feature = "redis"))]
     let host = gethostname::gethostname().to_string_lossy().into_owned();
-    #[cfg(not(any(feature = "postgres", feature = "redis")))]
+    #[cfg(not(any(feature = "durable", feature = "postgres", feature = "redis")))]
     let host = "localhost";
     let (process, random) = (std::process::id(), super::claim::draw() as u32);
     format!("{host}:{process}:{random:08x}")

@@ -1,5 +1,7 @@
 //! SQLite, in WAL mode, with an fsync behind each commit.
 
+mod jobs;
+
 use std::time::{Duration, Instant};
 
 use sqlx::error::DatabaseError;
@@ -12,6 +14,7 @@ use sqlx::{
 };
 use tokio::sync::Mutex;
 
+pub(super) use self::jobs::Jobs;
 use super::Fault;
 use super::sql::{Parameter, Row, Statement, Value};
 
