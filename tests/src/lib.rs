@@ -6,6 +6,7 @@ mod gate;
 mod manual;
 mod process;
 mod reports;
+pub mod shop;
 
 use std::time::{Duration, Instant};
 
