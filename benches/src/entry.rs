@@ -45,6 +45,7 @@ impl<R: Race> Entry<R> {
             Ok(Ours {
                 function,
                 _app: pools::start_app(slots)?,
+                runtime: None,
             })
         })
     }

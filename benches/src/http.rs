@@ -1,11 +1,11 @@
 //! A loopback server and its clients.
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use axum::Router;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -16,6 +16,7 @@ use tokio::task::JoinSet;
 use crate::entry::DEFAULT_SLOTS;
 use crate::options::CLIENTS;
 use crate::pools::tokio_runtime;
+use crate::workload::{Unavailable, parse_figures};
 
 /// What every handler answers.
 pub(crate) const BODY: &str = "done";
@@ -63,6 +64,28 @@ impl Server {
             clients.join_all().await
         });
         Ok(counts.into_iter().sum::<Result<f64>>()? / began.elapsed().as_secs_f64())
+    }
+
+    /// Has `wrk` send `GET /` for a second on `connections`, each of which pauses this many
+    /// milliseconds between requests. Gives the count of requests, and their p99 in microseconds.
+    pub(crate) fn wrk(&self, connections: usize, pause: u32) -> Result<[f64; 2]> {
+        const REPORT: &str = "function done(all, latency) print(all.requests, latency:percentile(99), all.errors.status) end";
+        let mut script = tempfile::NamedTempFile::new()?;
+        writeln!(script, "{REPORT}")?;
+        if pause > 0 {
+            writeln!(script, "function delay() return {pause} end")?;
+        }
+        let output = Command::new("wrk")
+            .args(["-t1", "-d1s", &format!("-c{connections}"), "-s"])
+            .arg(script.path())
+            .arg(format!("http://{}/", loopback(self.port)))
+            .output()
+            .map_err(|error| Unavailable(format!("needs wrk: {error}")))?;
+        let report = str::from_utf8(&output.stdout)?.lines().last();
+        match parse_figures(report.context("wrk printed nothing")?)?[..] {
+            [requests, p99, 0.0] => Ok([requests, p99]),
+            _ => bail!("requests failed: {}", output.stdout.escape_ascii()),
+        }
     }
 
     /// Sends `GET /` on each of `count` connections, from a process with its own memory and file limit.

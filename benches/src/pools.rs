@@ -1,7 +1,7 @@
 //! The Rust contestants, behind one interface.
 
 use anyhow::Result;
-use async_core::{App, ExecutorConfig, TaskHandle, async_task};
+use async_core::{App, ExecutorConfig, RuntimeMode, TaskHandle, async_task};
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::Semaphore;
 use tokio::task::{JoinError, JoinHandle};
@@ -59,6 +59,8 @@ pub(crate) fn start_app_with(config: ExecutorConfig) -> Result<App> {
 pub(crate) struct Ours<F> {
     pub(crate) function: F,
     pub(crate) _app: App,
+    /// The runtime that the app shares with its callers, if it does.
+    pub(crate) runtime: Option<Runtime>,
 }
 
 impl<F: Fn(Job) -> TaskHandle<u64> + Send + Sync + 'static> Pool for Ours<F> {
@@ -72,6 +74,26 @@ impl<F: Fn(Job) -> TaskHandle<u64> + Send + Sync + 'static> Pool for Ours<F> {
     fn wait(handle: Self::Handle) -> Result<u64, Self::Error> {
         handle.wait()
     }
+
+    fn runtime(&self) -> Option<&Runtime> {
+        self.runtime.as_ref()
+    }
+}
+
+pub(crate) fn on_shared_runtime(
+    function: fn(Job) -> TaskHandle<u64>,
+    slots: usize,
+) -> Result<impl Pool> {
+    let runtime = tokio_runtime(slots)?;
+    let config = ExecutorConfig::new()
+        .core_size(slots)
+        .runtime(RuntimeMode::Shared);
+    let _app = runtime.block_on(async { start_app_with(config) })?;
+    Ok(Ours {
+        function,
+        _app,
+        runtime: Some(runtime),
+    })
 }
 
 /// A runtime that runs `slots` closures at once, and has as many workers as ours would.

@@ -35,7 +35,11 @@ pub(super) fn group() -> Group {
             Contestant::new(OURS, move || watched(function)),
             Contestant::new("unwatched", move || {
                 let _app = start_app(DEFAULT_SLOTS)?;
-                bursts(Ours { function, _app })
+                bursts(Ours {
+                    function,
+                    _app,
+                    runtime: None,
+                })
             })
             .target(0.8),
         ];
@@ -71,6 +75,7 @@ fn watched(function: Function) -> Result<Figures> {
         }
     });
     let figures = bursts(Ours {
+        runtime: None,
         function,
         _app: app,
     })?;

@@ -12,7 +12,7 @@ use tracing::{Instrument, Span};
 
 use crate::entry::Entry;
 use crate::jobs::{Job, busy, tiny};
-use crate::pools::{Pool, async_fn, leak_permits, plain_fn, tokio_pool};
+use crate::pools::{Pool, async_fn, leak_permits, on_shared_runtime, plain_fn, tokio_pool};
 use crate::races::{Handlers, Joined, Race, Steady};
 use crate::workload::{Contestant, Figures, Group, Metric, Workload};
 
@@ -59,22 +59,23 @@ fn steady(rate: u32) -> [Workload; 2] {
 
 fn handlers(count: usize) -> [Workload; 3] {
     let with = |job| Entry::new(Handlers { count, job });
-    let (empty, short, longer) = (with(tiny as Job), with(busy::<1>), with(busy::<3>));
-    let contestants = [
-        (
-            "async/0us",
-            [empty.ours(async_fn), empty.limited_spawn().target(1.0)],
-        ),
-        (
-            "async/1us",
-            [short.ours(async_fn), short.limited_spawn().target(1.0)],
-        ),
-        (
-            "fn/3us",
-            [longer.ours(plain_fn), longer.spawn_blocking().target(1.5)],
-        ),
-    ];
-    contestants.map(|(kind, it)| Workload::new(format!("handlers/{kind}/{count}"), COSTS, it))
+    let asynchronous = |work, entry: Entry<Handlers>| {
+        let contestants = [
+            entry.ours(async_fn),
+            entry.limited_spawn().target(1.0),
+            entry.pool("ours, on a shared runtime", |slots| {
+                on_shared_runtime(async_fn, slots)
+            }),
+        ];
+        Workload::new(format!("handlers/async/{work}/{count}"), COSTS, contestants)
+    };
+    let entry = with(busy::<3> as Job);
+    let plain = [entry.ours(plain_fn), entry.spawn_blocking().target(1.5)];
+    [
+        asynchronous("0us", with(tiny)),
+        asynchronous("1us", with(busy::<1>)),
+        Workload::new(format!("handlers/fn/3us/{count}"), COSTS, plain),
+    ]
 }
 
 #[async_task]
