@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use pin_project_lite::pin_project;
+use tokio_util::sync::ReusableBoxFuture;
 
 use super::call::{Call, Host, RunOn};
 use super::cell::{Body, Cell};
@@ -141,22 +142,38 @@ impl<C: Closure<R, Output: Future<Output = R> + Send + 'static>, R: Send + 'stat
         let attempts = OnRuntime::new(cell.core(), this, host);
         if const { size_of::<C::Output>() > LARGEST_INLINE } {
             let make = |body: &mut _| Box::pin(C::call(body));
-            worker.set(Driven {
-                future: None,
-                body: None,
-                attempts,
-                cell,
-                make,
-            });
+            put(
+                worker,
+                Driven {
+                    future: None,
+                    body: None,
+                    attempts,
+                    cell,
+                    make,
+                },
+            );
         } else {
-            worker.set(Driven {
-                future: None,
-                body: None,
-                attempts,
-                cell,
-                make: C::call,
-            });
+            put(
+                worker,
+                Driven {
+                    future: None,
+                    body: None,
+                    attempts,
+                    cell,
+                    make: C::call,
+                },
+            );
         }
+    }
+}
+
+#[inline(always)]
+fn put<'a>(worker: &mut ReusableBoxFuture<'a, ()>, future: impl Future<Output = ()> + Send + 'a) {
+    // Reusing the box takes a fifth of the code that a debug build has for each function.
+    if const { cfg!(debug_assertions) } {
+        *worker = ReusableBoxFuture::new(future);
+    } else {
+        worker.set(future);
     }
 }
 
