@@ -12,6 +12,9 @@ mod architecture {}
 #[doc = include_str!("../../docs/configuration.md")]
 mod configuration {}
 
+#[doc = include_str!("../../docs/durable.md")]
+mod durable {}
+
 #[doc = include_str!("../../docs/events.md")]
 mod events {}
 

@@ -22,7 +22,7 @@ use crate::executor::{ENDED_KEPT, Executors, TaskState, TaskStatus};
 use crate::inject::Values;
 use crate::log;
 use crate::store::Fault;
-use crate::store::calls::{self, Database, NewCall};
+use crate::store::calls::{self, Commits, Database, Ending, NewCall};
 use crate::sync::Mutex;
 use crate::task::{Outcome, TaskError, block_on, block_until, causes};
 use crate::time::{CatchUp, Nanos};
@@ -44,7 +44,8 @@ pub(super) struct Parts {
     pub(super) results: Arc<Results>,
     pub(super) has_kept_rows: Arc<Notify>,
     /// In a test app, the calls of `call_in`, until the test waits.
-    pub(super) uncommitted: Mutex<Vec<(Arc<Receipt>, NewCall)>>,
+    pub(super) uncommitted: Mutex<Vec<(Arc<Receipt>, NewCall, Ending)>>,
+    pub(super) commits: Commits,
     is_followed: Arc<AtomicBool>,
     #[cfg(feature = "metrics")]
     surveyor: Arc<Surveyor>,
@@ -101,6 +102,7 @@ impl Engine {
             has_kept_rows: outlets.has_kept_rows,
             is_followed: outlets.is_followed,
             uncommitted: Mutex::default(),
+            commits: Commits::default(),
             consumer: Mutex::new((Some(consumer), None)),
             context,
             inbox,
@@ -204,6 +206,14 @@ impl Engine {
     }
 
     pub(crate) async fn status(&self, key: Arc<str>) -> Result<Option<TaskStatus>, TaskError> {
+        self.commit_for_test();
+        self.stored_status(key).await
+    }
+
+    pub(super) async fn stored_status(
+        &self,
+        key: Arc<str>,
+    ) -> Result<Option<TaskStatus>, TaskError> {
         let found = self.query(|parts| async move {
             calls::find(&mut *parts.context.queries.lock().await, &key).await
         });
@@ -237,6 +247,7 @@ impl Engine {
 
     /// Says whether an unfinished call had the key.
     pub(crate) async fn cancel(&self, key: Arc<str>) -> Result<bool, TaskError> {
+        self.commit_for_test();
         let cancelled = self.query(|parts| async move {
             let found = calls::find(&mut *parts.context.queries.lock().await, &key).await?;
             let unfinished = found.into_iter().filter(|it| it.outcome.is_none());
@@ -247,9 +258,15 @@ impl Engine {
         cancelled.await
     }
 
-    /// In a test app, stores the calls of `call_in`, whose transactions are over by now.
+    /// In a test app, stores the calls of `call_in`, whose transactions have committed.
     pub(crate) fn commit_for_test(&self) {
-        for (receipt, row) in std::mem::take(&mut *self.0.uncommitted.lock()) {
+        let ended = Vec::from_iter(
+            self.0
+                .uncommitted
+                .lock()
+                .extract_if(.., |it| it.2.get().is_some()),
+        );
+        for (receipt, row, _) in ended.into_iter().filter(|it| it.2.get() == Some(&true)) {
             _ = self.0.outbox.push(&receipt, row);
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Instant;
 
-use super::context::pause_after;
+use super::context::{pause_after, unavailable};
 use super::engine::Engine;
 use super::outbox::PATIENCE;
 use super::receipt::Receipt;
@@ -42,7 +42,7 @@ impl Diverted {
         };
         let key = rows.first().and_then(|row| row.key.clone());
         let made = match engine.0.context.is_test() {
-            true => self.keep_for_test(engine, rows).await,
+            true => self.keep_for_test(engine, connection, rows).await,
             false => insert(engine, connection, &rows).await,
         };
         let made = made.and_then(|made| match key.filter(|_| made == 0) {
@@ -53,16 +53,26 @@ impl Diverted {
     }
 
     /// A test app's store is in no database of the application's.
-    async fn keep_for_test(&self, engine: &Engine, rows: Vec<NewCall>) -> Result<usize, TaskError> {
+    async fn keep_for_test(
+        &self,
+        engine: &Engine,
+        connection: &mut impl Connection,
+        rows: Vec<NewCall>,
+    ) -> Result<usize, TaskError> {
+        let ending = connection.borrowed().ending(&engine.0.commits).await;
+        let ending = ending.map_err(|fault| unavailable(&fault))?;
         if let Some(key) = rows.first().and_then(|row| row.key.clone()) {
-            let is_kept =
-                (engine.0.uncommitted.lock().iter()).any(|it| it.1.key.as_ref() == Some(&key));
-            let state = engine.status(key).await?.map(|it| it.state);
+            let is_kept = (engine.0.uncommitted.lock().iter()).any(|(_, row, ending)| {
+                row.key.as_ref() == Some(&key) && ending.get() != Some(&false)
+            });
+            let state = engine.stored_status(key).await?.map(|it| it.state);
             if is_kept || !matches!(state, None | Some(TaskState::Ended(_))) {
                 return Ok(0);
             }
         }
-        (engine.0.uncommitted.lock()).extend(self.receipts.iter().cloned().zip(rows));
+        let calls = self.receipts.iter().cloned().zip(rows);
+        (engine.0.uncommitted.lock())
+            .extend(calls.map(|(receipt, row)| (receipt, row, ending.clone())));
         Ok(self.receipts.len())
     }
 }
@@ -98,6 +108,6 @@ async fn insert(
             let reason = "the connection is to another database than `url` in [durable]";
             Err(TaskError::new(TaskErrorKind::Rejected, reason))
         }
-        Err(fault) => Err(super::context::unavailable(&fault)),
+        Err(fault) => Err(unavailable(&fault)),
     }
 }

@@ -71,3 +71,31 @@ async fn what_cannot_be_written_is_an_error_and_no_report() {
     app.idle().await;
     assert_eq!((log(&app), reports.all()), (vec!["1".to_owned()], vec![]));
 }
+
+#[tokio::test]
+async fn only_a_transaction_that_commits_leaves_its_calls() {
+    let ((app, _), mut connection) = (start(), connect().await);
+    for (order, commits) in [(1, None), (2, Some(true)), (3, Some(false))] {
+        let (mut tx, before) = (connection.begin().await.unwrap(), log(&app));
+        for _ in 0..2 {
+            Submit::now()
+                .call_in(&mut tx, || receipt(order))
+                .await
+                .unwrap();
+        }
+        app.idle().await;
+        assert_eq!(log(&app), before);
+        match commits {
+            Some(true) => tx.commit().await.unwrap(),
+            Some(false) => tx.rollback().await.unwrap(),
+            None => drop(tx),
+        }
+        app.idle().await;
+    }
+    Submit::now()
+        .call_in(&mut connection, || receipt(4))
+        .await
+        .unwrap();
+    app.idle().await;
+    assert_eq!(log(&app), ["2", "2", "4"]);
+}

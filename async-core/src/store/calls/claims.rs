@@ -321,12 +321,14 @@ fn pick(database: &Database, sql: &mut Sql<'_>, pick: &Pick, claim: i64, lease: 
         }
     };
     let locking = sql.locking("FOR UPDATE SKIP LOCKED");
+    // That spares PostgreSQL a search of the primary key for each row.
+    let place = if sql.is_sqlite() { "id" } else { "ctid" };
     let picked = sql.among_those(&format!(
-        "SELECT id FROM {calls} WHERE {condition} AND run_at <= {now} {order} {locking}"
+        "SELECT {place} FROM {calls} WHERE {condition} AND run_at <= {now} {order} {locking}"
     ));
     let (claim, lease) = (sql.int(claim), sql.int(micros(lease)));
     sql.push(format!(
-        "UPDATE {calls} SET claim = {claim}, lease_until = {now} + {lease} WHERE id {picked}
+        "UPDATE {calls} SET claim = {claim}, lease_until = {now} + {lease} WHERE {place} {picked}
          RETURNING run_at, id, attempts, crashes, {now} - started_at, cancelled, key IS NOT NULL,
              CASE WHEN octet_length(arguments) <= {LONGEST_INLINE}
                  AND coalesce(summary, line, errors) IS NULL THEN arguments END"

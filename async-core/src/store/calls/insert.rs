@@ -2,9 +2,9 @@
 
 use sqlx::Executor;
 
-use super::CALLS;
 use super::link::{Database, Link, identity};
 use super::record::micros;
+use super::{CALLS, Commits, Ending};
 use crate::store::sql::{Column, Sql, Statement};
 use crate::store::{Fault, sqlite};
 use crate::time::Due;
@@ -33,9 +33,16 @@ pub(crate) async fn insert(link: &mut Link, calls: &[&NewCall]) -> Result<Vec<Op
     if !sql.is_sqlite() && calls.iter().filter(|call| call.key.is_some()).count() > 1 {
         sql.push("SELECT 1 FROM pg_advisory_xact_lock(1634957675, 0)".into());
     }
-    let text = statement(&link.database, &mut sql, calls, "true");
+    // The setting may have changed since the connection was made.
+    let is_flushed = match sql.is_sqlite() {
+        true => "true",
+        false => {
+            "(SELECT current_setting('synchronous_commit') <> 'off' OR set_config('synchronous_commit', 'on', true) = 'on')"
+        }
+    };
+    let text = statement(&link.database, &mut sql, calls, is_flushed);
     let step = sql.push(text);
-    let rows = link.write(sql).await?.of(step);
+    let rows = link.append(sql).await?.of(step);
     let mut made =
         Vec::from_iter(rows.map(|mut row| (row.int(), row.optional_text(), row.count())));
     // Ids rise in the order of the calls.
@@ -133,6 +140,15 @@ pub enum Borrowed<'a> {
 }
 
 impl Borrowed<'_> {
+    /// PostgreSQL tells a client's library nothing of it, so there it counts as committed.
+    pub(crate) async fn ending(self, commits: &Commits) -> Result<Ending, Fault> {
+        match self {
+            Self::Sqlite(connection) => Ok(commits.watch(connection).await?),
+            #[cfg(feature = "postgres")]
+            Self::Postgres(_) => Ok(Ending::new(true.into())),
+        }
+    }
+
     async fn count_rows(&mut self, statement: &Statement<'_>) -> sqlx::Result<usize> {
         Ok(match self {
             Self::Sqlite(connection) => connection.fetch_all(sqlite::query(statement)).await?.len(),

@@ -175,6 +175,19 @@ impl Link {
         Ok(rows.into_iter())
     }
 
+    /// As [`write`](Self::write), for statements that search no table and see to `synchronous_commit`.
+    pub(super) async fn append(&mut self, sql: Sql<'_>) -> Result<Results, Fault> {
+        match &self.session {
+            #[cfg(feature = "postgres")]
+            Some(Session::Postgres(client))
+                if client.has_sound_defaults && sql.statements.len() == 1 =>
+            {
+                Ok(Results(vec![self.read(sql).await?.collect()]))
+            }
+            _ => self.write(sql).await,
+        }
+    }
+
     /// Runs the statements in one transaction. Each sees what others had committed when it began.
     pub(super) async fn write(&mut self, sql: Sql<'_>) -> Result<Results, Fault> {
         let mut session = self.session.take().ok_or("the connection has closed")?;

@@ -25,6 +25,7 @@ pub(crate) use self::inspect::{Ended, cancel, ended_among, find, hasten, prune};
 pub(crate) use self::link::{Database, Link};
 pub(crate) use self::look::{Look, look};
 pub(crate) use self::record::{Micros, Progress};
+pub(crate) use super::sqlite::commits::{Commits, Ending};
 
 const CALLS: &str = "async_core_calls";
 const ENDED: &str = "async_core_ended";

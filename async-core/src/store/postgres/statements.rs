@@ -23,6 +23,8 @@ const PLANNER: &str = "SELECT set_config('enable_seqscan', 'off', true), \
 pub(in crate::store) struct Client {
     connection: Connection,
     pub(in crate::store) dialect: Dialect,
+    /// Whether a statement needs no transaction around it to override the session's settings.
+    pub(in crate::store) has_sound_defaults: bool,
     limit: Duration,
 }
 
@@ -44,6 +46,10 @@ impl Client {
             let schema = "SELECT relnamespace::regnamespace::text FROM pg_class \
                 WHERE oid = 'async_core_calls'::regclass";
             let schema: String = connection.query_one(schema, &[]).await?.try_get(0)?;
+            let defaults = "SELECT current_setting('default_transaction_isolation') = 'read committed' \
+                AND current_setting('statement_timeout') = '0' AND current_setting('lock_timeout') = '0'";
+            let defaults = connection.client().query_typed_one(defaults, &[]);
+            let has_sound_defaults = connection.request(defaults).await?.try_get(0)?;
             if let Some(listener) = listener {
                 connection
                     .listen("async_core_calls", Arc::clone(listener))
@@ -52,6 +58,7 @@ impl Client {
             Ok(Self {
                 connection,
                 dialect: Dialect::Postgres(schema.into()),
+                has_sound_defaults,
                 limit,
             })
         })

@@ -1,5 +1,6 @@
 //! SQLite, in WAL mode, with an fsync behind each commit.
 
+pub(super) mod commits;
 mod jobs;
 
 use std::time::{Duration, Instant};

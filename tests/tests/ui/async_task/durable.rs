@@ -1,0 +1,62 @@
+use std::sync::Arc;
+
+use async_core::{async_task, component, listener, scheduled};
+
+struct Pool;
+
+#[async_task(durable)]
+fn argument(pool: Pool) {
+    drop(pool);
+}
+
+#[async_task(durable)]
+async fn result() -> Result<Pool, String> {
+    Ok(Pool)
+}
+
+#[derive(Clone)]
+struct Account;
+
+#[async_task(durable, ordered_by = id.map(|_| Account))]
+fn key(id: Option<u64>) {}
+
+#[async_task(durable)]
+fn generic<T: Send + 'static>(_value: T) {}
+
+#[listener(durable)]
+fn pattern((_a, _b): (u8, u8)) {}
+
+#[async_task(name = "other")]
+fn in_memory() {}
+
+#[async_task(durable, aliases(old))]
+fn renamed() {}
+
+#[async_task(durable)]
+#[scheduled(fixed_rate = "1s")]
+fn job() {}
+
+#[scheduled(fixed_rate = "1s")]
+#[async_task(durable)]
+fn job_first() {}
+
+struct Mailer;
+
+impl Mailer {
+    #[async_task(durable)]
+    fn no_component(self: Arc<Self>) {}
+}
+
+#[component]
+impl Mailer {
+    #[async_task(durable)]
+    fn owned(self) {}
+}
+
+#[async_task(durable)]
+fn fine() {}
+
+#[deny(unused_must_use)]
+fn main() {
+    fine();
+}
