@@ -20,7 +20,6 @@ pub struct TaskFn {
     line: u32,
     needs: &'static [Need],
     pub(crate) is_ordered: bool,
-    #[cfg_attr(not(feature = "durable"), expect(dead_code))]
     pub(crate) is_durable: bool,
     binding: AtomicUsize,
 }

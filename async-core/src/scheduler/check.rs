@@ -57,6 +57,10 @@ pub(super) fn faults(
             let fix = format!("add `retry(..)` to the `#[async_task]` of {place}");
             fault(Some("retry"), message.into(), Some(fix));
         }
+        if function.task.is_some_and(|task| task.is_durable) {
+            let fix = "call the durable function from a job; with `cluster`, once for all replicas";
+            fault(None, "cannot be durable itself".into(), Some(fix.into()));
+        }
         for missing in (function.missing.iter()).filter(|_| !setup.schedules.is_empty()) {
             fault(None, format!("cannot run: {missing}"), None);
         }

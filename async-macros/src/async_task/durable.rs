@@ -13,7 +13,7 @@ use super::inputs::Input;
 use super::parse::{Options, Task};
 use super::{order, validate};
 use crate::errors::Errors;
-use crate::function::{Function, ends_in, is_attribute};
+use crate::function::{Function, ends_in};
 use crate::registration::{self, Receiver};
 use crate::runtime::{generated_at, relocate};
 use crate::types;
@@ -67,17 +67,6 @@ pub(super) fn check(task: &Task, errors: &mut Errors) {
         errors.at(
             &sig.ident,
             "a durable function in an `impl` block needs `#[component]` on the block; a method runs on the instance given to `.manage(..)`",
-        );
-    }
-    if let Some(attr) = task
-        .function
-        .attrs
-        .iter()
-        .find(|it| is_attribute(it, "scheduled"))
-    {
-        errors.at(
-            attr,
-            "a job cannot be durable itself; call this function from the job, and add `cluster` there to have it called once for all replicas",
         );
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use async_core::{Inject, TaskErrorKind, TaskHandle, async_task, component};
+use async_core::{Inject, TaskErrorKind, TaskHandle, async_task, component, scheduled};
 
 use crate::{Log, builder, log, start, start_with};
 
@@ -161,4 +161,22 @@ fn start_up_names_what_is_missing() {
         let text = problems(&format!("[durable]\n{table}"));
         assert!(text.contains(cause), "{text}");
     }
+}
+
+#[scheduled(fixed_rate = "1s")]
+#[async_task(durable)]
+fn durable_job() {}
+
+#[test]
+fn a_job_is_not_durable_itself() {
+    let error = builder("")
+        .only_jobs(["durable_job"])
+        .start_test()
+        .unwrap_err();
+    assert!(
+        error
+            .to_string()
+            .contains("job `durable_job` cannot be durable itself"),
+        "{error}"
+    );
 }

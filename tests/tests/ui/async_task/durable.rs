@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use async_core::{async_task, component, listener, scheduled};
+use async_core::{async_task, component, listener};
 
 struct Pool;
 
@@ -31,14 +31,6 @@ fn in_memory() {}
 
 #[async_task(durable, aliases(old))]
 fn renamed() {}
-
-#[async_task(durable)]
-#[scheduled(fixed_rate = "1s")]
-fn job() {}
-
-#[scheduled(fixed_rate = "1s")]
-#[async_task(durable)]
-fn job_first() {}
 
 struct Mailer;
 
