@@ -52,6 +52,8 @@ pub(crate) struct Surveyor {
 struct State {
     latest: Option<Arc<Survey>>,
     is_counting: bool,
+    /// Whether an operator has changed the calls since the last count began.
+    is_outdated: bool,
     /// When the last count ended, and how long it took.
     last: Option<(Instant, Duration)>,
 }
@@ -74,7 +76,11 @@ impl Surveyor {
         let is_due = self.state.send_if_modified(|state| {
             let has_rested =
                 (state.last).is_none_or(|(end, took)| end.elapsed() >= age.max(took * REST));
-            has_rested && !std::mem::replace(&mut state.is_counting, true)
+            let is_due = !state.is_counting && (has_rested || state.is_outdated);
+            if is_due {
+                (state.is_counting, state.is_outdated) = (true, false);
+            }
+            is_due
         });
         if is_due {
             (self.context.executors.service()).spawn(Arc::clone(self).count());
@@ -94,7 +100,7 @@ impl Surveyor {
     /// An operator has changed the calls, and should see that without waiting out the rest.
     #[cfg(feature = "dashboard")]
     pub(crate) fn hurry(&self) {
-        self.state.send_modify(|state| state.last = None);
+        self.state.send_modify(|state| state.is_outdated = true);
     }
 
     async fn count(self: Arc<Self>) {
