@@ -44,5 +44,6 @@ fn an_operator_sees_progress_and_clears_the_dead_letters() {
     browser.press("#yes", ENTER);
     browser.sees("#toast", "Retried 6 dead letters");
     browser.sees(&part("default/charge", "ended"), "7 succeeded");
-    browser.sees("#all-well", "Nothing needs attention");
+    browser.awaits("!document.querySelector('#findings [data-key=dead]')");
+    browser.sees("#findings", "13 failures in the last 10 minutes");
 }

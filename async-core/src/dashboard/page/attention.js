@@ -2,13 +2,14 @@
 
 /** As the log's warning of a pool that makes no progress. */
 const STALLED_SECONDS = 5;
+const RECENT_MINUTES = 10;
 
 const findingRows = new Rows("findings", "finding-template", (it) => it.key, (row) => {
   row.go.onclick = () => row.item.go();
 });
 
 /** Each has a `key`, a `tone` and a `text`, and may have somewhere to `go`. */
-function findings({ process, executors, jobs }) {
+function findings({ process, executors, jobs, failures }, now) {
   const problems = process.problems.filter((it) => it.kind !== "stuck")
     .map(({ message }) => ({ key: message, tone: "bad", text: message[0].toUpperCase() + message.slice(1) }));
   const pools = executors.map((executor) => {
@@ -22,8 +23,15 @@ function findings({ process, executors, jobs }) {
     text: plural(jobs[state], `${state} job`),
     go: () => showOnly(state),
   });
-  const all = [...problems, ...pools, ...ofJobs, ...durableFindings()].filter(Boolean);
+  const all = [...problems, ...pools, ...ofJobs, ...durableFindings(), failureFinding(failures, now)].filter(Boolean);
   return all.sort((a, b) => (b.tone === "bad") - (a.tone === "bad"));
+}
+
+function failureFinding({ total, failures }, now) {
+  const recent = failures.filter(({ at }) => now - Date.parse(at) < RECENT_MINUTES * 60000).length;
+  const mayBeMore = recent === failures.length && total > recent;
+  const text = `${mayBeMore ? "At least " : ""}${plural(recent, "failure")} in the last ${RECENT_MINUTES} minutes`;
+  return recent && { key: "failures", tone: "bad", text };
 }
 
 function goTo(id) {

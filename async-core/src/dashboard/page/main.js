@@ -58,7 +58,7 @@ function showAll(all) {
     `times in ${Intl.DateTimeFormat().resolvedOptions().timeZone}`,
   ));
   noteProcess(all, now);
-  showFindings(findings(all));
+  showFindings(findings(all, now));
   showFailures(failures, now);
   showExecutors(executors);
   showFunctions(executors);
