@@ -39,18 +39,19 @@ struct Account {
 }
 
 thread_local! {
-    static ACCOUNTS: [Cell<Account>; 2] = const { [const { Cell::new(Account::NEW) }; 2] };
+    static ACCOUNTS: [Cell<Account>; 2] =
+        const { [Cell::new(Account::new(Spin::ForCall)), Cell::new(Account::new(Spin::ForResult))] };
 }
 
 impl Spin {
     /// The longest spin, and the credit for a new try.
-    fn limits(self) -> (Duration, Duration) {
+    const fn limits(self) -> (Duration, Duration) {
         match self {
             // Within a burst, it rides out a caller's page fault.
-            Self::ForCall => (6 * SLEEP, SLEEP),
+            Self::ForCall => (Duration::from_micros(20), SLEEP),
             // It outlasts a worker's waking until that worker tries too, or the two would never
             // get in step.
-            Self::ForResult => (MOST_CREDIT / 4, MOST_CREDIT),
+            Self::ForResult => (Duration::from_micros(50), MOST_CREDIT),
         }
     }
 
@@ -94,10 +95,12 @@ impl Spin {
 }
 
 impl Account {
-    const NEW: Self = Self {
-        credit: MOST_CREDIT,
-        is_saving: false,
-    };
+    const fn new(spin: Spin) -> Self {
+        Self {
+            credit: spin.limits().1,
+            is_saving: false,
+        }
+    }
 
     /// How long this wait may spin.
     fn allowance(&mut self, spin: Spin, calls: u32) -> Option<Duration> {
@@ -184,7 +187,7 @@ mod tests {
         const COUNT: u32 = 1_000_000;
         let mut account = Account {
             credit: Duration::ZERO,
-            ..Account::NEW
+            ..Account::new(spin)
         };
         let (mut ended, mut spent) = (0, Duration::ZERO);
         for &wait in waits.iter().cycle().take(COUNT as usize) {
