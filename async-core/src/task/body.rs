@@ -141,34 +141,33 @@ impl<C: Closure<R, Output: Future<Output = R> + Send + 'static>, R: Send + 'stat
         };
         let attempts = OnRuntime::new(cell.core(), this, host);
         if const { size_of::<C::Output>() > LARGEST_INLINE } {
-            let make = |body: &mut _| Box::pin(C::call(body));
-            put(
-                worker,
-                Driven {
-                    future: None,
-                    body: None,
-                    attempts,
-                    cell,
-                    make,
-                },
-            );
+            put(worker, cell, attempts, |body| Box::pin(C::call(body)));
         } else {
-            put(
-                worker,
-                Driven {
-                    future: None,
-                    body: None,
-                    attempts,
-                    cell,
-                    make: C::call,
-                },
-            );
+            put(worker, cell, attempts, C::call);
         }
     }
 }
 
 #[inline(always)]
-fn put<'a>(worker: &mut ReusableBoxFuture<'a, ()>, future: impl Future<Output = ()> + Send + 'a) {
+fn put<'a, B, R, V, K, F>(
+    worker: &mut ReusableBoxFuture<'a, ()>,
+    cell: &'a Cell<B, R, V, K>,
+    attempts: OnRuntime<'a, R, V>,
+    make: impl Fn(&mut Option<B::Closure>) -> F + Send + 'a,
+) where
+    B: Body<R, Closure: Closure<R>>,
+    R: Send + 'static,
+    V: Verdict<R>,
+    K: MaybeOrdered,
+    F: Future<Output = R> + Send + 'a,
+{
+    let future = Driven {
+        future: None,
+        body: None,
+        attempts,
+        cell,
+        make,
+    };
     // Reusing the box takes a fifth of the code that a debug build has for each function.
     if const { cfg!(debug_assertions) } {
         *worker = ReusableBoxFuture::new(future);
