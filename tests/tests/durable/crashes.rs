@@ -60,14 +60,14 @@ pub(crate) fn a_process_frozen_at_any_moment_holds_up_no_call(kind: Kind) {
     let fleet = Fleet::new(kind);
     let mut shops = fleet.start_many(3, SHORT_LEASE);
     start_streams(&mut shops);
-    for frozen in 0..2 {
+    for frozen in &mut shops[..2] {
         fleet.await_traffic(20);
-        freeze(&fleet.server, shops[frozen].process());
+        freeze(&fleet.server, frozen.process());
         let stored = fleet.calls(&Event::Stored);
         fleet.await_that("the others have run its calls", || {
             stored.is_subset(&fleet.calls(&Event::Succeeded))
         });
-        shops[frozen].signal("CONT");
+        frozen.signal("CONT");
     }
     end_streams(&mut shops);
     fleet.assert_none_lost();

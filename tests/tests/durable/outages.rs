@@ -44,6 +44,34 @@ pub(crate) fn a_crash_of_the_server_loses_no_call_that_was_just_stored(kind: Kin
 }
 
 #[test]
+#[ignore = "needs Debian's postgresql"]
+fn a_failover_to_a_synchronous_standby_loses_no_call() {
+    let options = ["-c", "fsync=off", "-c", "synchronous_standby_names=*"];
+    let mut fleet = Fleet::on(Server::prepare(Kind::Postgres).with(&options));
+    let standby = Server::prepare(Kind::Postgres);
+    fs::remove_dir_all(standby.path("data")).unwrap();
+    let mut backup = standby.command("pg_basebackup");
+    backup.args(["-D", "data", "-R", "-c", "fast", "--no-sync"]);
+    output(backup.args(["-d", &fleet.url]));
+    let standby = standby.with(&["-c", "fsync=off"]);
+    let (first, second) = (fleet.server.address, standby.address);
+    fleet.url = format!("postgres://app:{PASSWORD}@{first},{second}/postgres");
+
+    let mut shops = fleet.start_many(2, SHORT_LEASE);
+    shops[0].store([Call::new(1).doing(Act::Hold)]);
+    start_streams(&mut shops);
+    fleet.await_traffic(30);
+    fleet.server.crash();
+    fleet.server = standby;
+    fleet.sql("SELECT pg_promote()");
+    fleet.await_traffic(30);
+    fleet.ledger.open_gate(None);
+    shops[0].result(1).unwrap();
+    end_streams(&mut shops);
+    fleet.assert_none_lost();
+}
+
+#[test]
 #[ignore = "needs Debian's postgresql, and takes over a minute"]
 fn a_minute_without_the_server_needs_no_restart() {
     let mut fleet = Fleet::new(Kind::Postgres);
