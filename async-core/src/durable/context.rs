@@ -61,7 +61,7 @@ impl Context {
         self.executors.timer().clock().is_virtual()
     }
 
-    /// Why the store's latest answer to the consumer or the outbox was none.
+    /// Why the store last failed the consumer or the outbox, unless it has taken a write since.
     pub(super) fn outage(&self) -> Option<String> {
         self.outage.lock().clone()
     }

@@ -39,7 +39,7 @@ pub(crate) struct Engine(pub(super) Arc<Parts>);
 pub(super) struct Parts {
     pub(super) context: Arc<Context>,
     pub(super) functions: BTreeMap<&'static str, Function>,
-    pub(super) outbox: Outbox,
+    pub(super) outbox: Arc<Outbox>,
     pub(super) inbox: Arc<Inbox>,
     pub(super) results: Arc<Results>,
     pub(super) has_kept_rows: Arc<Notify>,
@@ -94,7 +94,7 @@ impl Engine {
             plan.consume,
         );
         let parts = Arc::new(Parts {
-            outbox: Outbox::new(Arc::clone(&context)),
+            outbox: Arc::new(Outbox::new(Arc::clone(&context))),
             #[cfg(feature = "metrics")]
             surveyor: Surveyor::new(Arc::clone(&context), plan.functions.clone()),
             functions: plan.functions,
@@ -266,8 +266,10 @@ impl Engine {
                 .lock()
                 .extract_if(.., |it| it.2.get().is_some()),
         );
-        for (receipt, row, _) in ended.into_iter().filter(|it| it.2.get() == Some(&true)) {
-            _ = self.0.outbox.push(&receipt, row);
+        let committed = ended.into_iter().filter(|it| it.2.get() == Some(&true));
+        let calls = Vec::from_iter(committed.map(|(receipt, row, _)| (receipt, row)));
+        if !calls.is_empty() {
+            self.0.outbox.push(calls);
         }
     }
 
@@ -299,15 +301,15 @@ impl Parts {
 
 /// Only a process that has written such rows prunes, so an idle one makes no query for it.
 async fn prune(parts: &Parts) {
-    let rounds = KEPT.div_duration_f64(PRUNE_EVERY) as u32 + 1;
+    let rounds = KEPT.div_duration_f64(PRUNE_EVERY) as u32 + 2;
     loop {
         parts.has_kept_rows.notified().await;
         for _ in 0..rounds {
-            sleep(PRUNE_EVERY).await;
             while let Ok(true) =
                 calls::prune(&mut *parts.context.queries.lock().await, KEPT, ENDED_KEPT).await
             {
             }
+            sleep(PRUNE_EVERY).await;
         }
     }
 }

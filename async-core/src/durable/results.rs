@@ -107,7 +107,7 @@ impl Results {
             drop(busy);
             if is_all {
                 // Asking after a great many takes no more than a fifth of the time.
-                let rested = Instant::now() + 4 * began.elapsed();
+                let rested = Instant::now() + (4 * began.elapsed()).min(4 * POLL);
                 let mut watched = self.watched.lock();
                 watched.due = watched.due.map(|due| due.max(rested));
             }

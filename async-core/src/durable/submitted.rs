@@ -7,12 +7,12 @@ use std::time::Instant;
 
 use super::context::{pause_after, unavailable};
 use super::engine::{Engine, Parts};
-use super::outbox::PATIENCE;
+use super::outbox::{PATIENCE, Together};
 use super::receipt::Receipt;
 use crate::executor::{Stage, check_key};
 use crate::store::calls::NewCall;
 use crate::task::{
-    Call, Failure, Host, State, Storing, SubmitOptions, TaskError, TaskErrorKind, Wait,
+    Call, Failure, Gathered, Host, State, Storing, SubmitOptions, TaskError, TaskErrorKind, Wait,
 };
 use crate::time::Timer;
 
@@ -23,7 +23,7 @@ pub(super) struct Submitted {
 }
 
 impl Submitted {
-    fn store(&self, parts: &Parts, row: NewCall) -> Result<(), TaskError> {
+    fn store(&self, parts: &Parts, row: NewCall, group: Option<Gathered>) -> Result<(), TaskError> {
         if let Some(key) = &row.key {
             check_key(key)?;
             if key.contains('\0') {
@@ -35,7 +35,17 @@ impl Submitted {
             *self.receipt.row.lock() = Some(row);
             return Ok(());
         }
-        parts.outbox.push(&self.receipt, row)
+        let call = (Arc::clone(&self.receipt), row);
+        match group {
+            None => parts.outbox.push(vec![call]),
+            Some(group) => {
+                let new = || Box::new(Together(Arc::clone(&parts.outbox), Vec::new())) as _;
+                let mut gathered = group.lock();
+                let together = gathered.get_or_insert_with(new).downcast_mut::<Together>();
+                together.expect("only durable calls gather").1.push(call);
+            }
+        }
+        Ok(())
     }
 
     /// The handle has resolved already, so a store that stays out of reach is a failure to report.
@@ -73,18 +83,13 @@ impl Submitted {
 
     /// Whether the task that is running here comes before this call in its line.
     fn is_behind_caller(&self, parts: &Parts) -> bool {
-        let Some(line) = self
-            .receipt
-            .line
-            .as_ref()
-            .filter(|_| crate::executor::is_in_task())
-        else {
-            return false;
-        };
-        parts.inbox.claims().iter().any(|claim| {
-            claim.call.line.as_ref() == Some(line)
-                && self.receipt.id().is_none_or(|id| id > claim.id())
-                && claim.run().is_some_and(|run| run.is_current())
+        let is_ordered = self.receipt.line.is_some() && crate::executor::is_in_task();
+        let first = is_ordered
+            .then(|| parts.inbox.next_for(&self.receipt))
+            .flatten();
+        first.is_some_and(|first| {
+            self.receipt.id().is_none_or(|id| id > first.id())
+                && first.run().is_some_and(|run| run.is_current())
         })
     }
 }
@@ -102,7 +107,16 @@ impl Host for Submitted {
         self.submit_with(call, SubmitOptions::default());
     }
 
-    fn submit_with(&self, call: Arc<dyn Call>, SubmitOptions { due, key, part }: SubmitOptions) {
+    fn submit_with(
+        &self,
+        call: Arc<dyn Call>,
+        SubmitOptions {
+            due,
+            key,
+            part,
+            group,
+        }: SubmitOptions,
+    ) {
         // As long as it is queued, each poll of its handle offers the waiting task's slot again.
         call.update(&|it| (it.state() == State::New).then(|| it.to(State::Queued, 0)));
         let row = self.receipt.row.lock().take();
@@ -115,6 +129,7 @@ impl Host for Submitted {
                     part,
                     ..row
                 },
+                group,
             )
         {
             self.receipt.refuse(error);
@@ -154,7 +169,7 @@ impl Host for Submitted {
             receipt.is_wanted.store(true, SeqCst);
             parts.inbox.want(receipt);
         }
-        parts.inbox.claim(receipt.id()?)?.run()?.awaited()
+        parts.inbox.next_for(receipt)?.run()?.awaited()
     }
 
     fn block(&self, wait: &mut dyn FnMut()) {

@@ -43,6 +43,12 @@ impl Placement {
         Slots { open, most }
     }
 
+    /// With every slot taken: a number that changes when any call of the executor ends.
+    pub(crate) fn busy_mark(&self) -> Option<u64> {
+        let pool = self.executor.gate.pool();
+        (pool.slots.taken() >= pool.limits().core).then(|| pool.in_flight.released())
+    }
+
     /// Whether the task that is running here is one of the executor's.
     pub(crate) fn is_current(&self) -> bool {
         Worker::current_in(&self.executor.gate.workers).is_some()

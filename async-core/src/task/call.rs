@@ -81,7 +81,11 @@ pub(crate) struct SubmitOptions {
     pub(crate) key: Option<Arc<str>>,
     /// Tells apart the durable listeners of one event, which share its key.
     pub(crate) part: u32,
+    pub(crate) group: Option<Gathered>,
 }
+
+/// What the calls of one group leave here is dropped once all of them have been submitted.
+pub(crate) type Gathered = Arc<crate::sync::Mutex<Option<Box<dyn Any + Send>>>>;
 
 /// Gives a held call to whoever is first to submit it.
 pub(crate) fn take_held(call: &dyn Call) -> bool {

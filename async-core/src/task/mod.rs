@@ -47,6 +47,6 @@ pub(crate) use state::{Kind, State, Status};
 pub(crate) use wait::{Spin, block_on, block_until, waker_fn};
 #[cfg(feature = "durable")]
 pub(crate) use {
-    call::{NO_APP, Storing, StoringEnds},
+    call::{Gathered, NO_APP, Storing, StoringEnds},
     function::short_name,
 };

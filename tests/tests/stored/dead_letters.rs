@@ -62,8 +62,9 @@ async fn a_dead_letter_keeps_its_arguments_and_errors_until_it_is_retried() {
 
 #[tokio::test]
 async fn dead_letters_are_paged_retried_and_deleted_by_the_thousand() {
-    let (app, _) = start("[tasks.charge]\nretry = { attempts = 1 }");
-    (0..2100).for_each(|order| _ = charge(order, String::new()));
+    let (app, _) =
+        start("[tasks.charge]\nretry = { attempts = 1 }\n[executors.default]\ncore_size = 1");
+    (0..2100).for_each(|order| _ = charge(order, format!("{order:04}")));
     _ = shout();
     app.idle().await;
     let (mut ids, dead) = (vec![i64::MAX], app.tasks().dead());
@@ -86,7 +87,7 @@ async fn dead_letters_are_paged_retried_and_deleted_by_the_thousand() {
         2100
     );
     app.idle().await;
-    assert_eq!(log(&app).len(), 2101);
+    assert!(log(&app).len() == 2101 && log(&app)[1..].is_sorted());
     assert_eq!(dead.clone().delete_all().await.unwrap(), 1);
     assert!(dead.await.unwrap().is_empty());
 }

@@ -84,3 +84,24 @@ fn an_event_that_cannot_be_stored_is_an_error_or_a_report() {
     app.idle_blocking();
     assert_eq!(reports.all().len(), 2);
 }
+
+#[listener(durable)]
+fn refuse(event: Paid) -> Result<(), String> {
+    Err(format!("not {}", event.0))
+}
+
+#[test]
+fn an_event_keeps_its_key_until_every_listener_has_ended() {
+    let (app, _) = start_with(builder("").only_listeners(["book", "refuse"]));
+    let keyed = || {
+        Submit::now()
+            .key("k")
+            .call(|| publish(Paid(1.0)))
+            .stored_blocking()
+    };
+    keyed().unwrap();
+    app.idle_blocking();
+    assert_eq!(keyed().unwrap_err().kind(), TaskErrorKind::Duplicate);
+    app.idle_blocking();
+    assert_eq!(log(&app), ["book 1"]);
+}

@@ -9,6 +9,7 @@ use tracing::Span;
 use super::rules::{self, Start};
 use crate::durable::invoke::{Attempt, Erased, Failed, Returned, invoke};
 use crate::durable::plan::Function;
+use crate::durable::receipt::Receipt;
 use crate::executor::{CallRef, Executors, NewCall, Placement, RunOptions, WhenFull};
 use crate::log;
 use crate::store::calls::{Ack, Claimed, End, Next, Progress};
@@ -30,6 +31,7 @@ pub(in crate::durable) struct Claim {
     /// The index of its executor.
     pub(super) pool: usize,
     pub(super) origin: Origin,
+    pub(super) since: Instant,
     pub(super) state: Mutex<State>,
 }
 
@@ -83,12 +85,18 @@ impl Claim {
             function,
             pool,
             origin,
+            since: Instant::now(),
             state: Mutex::new(state),
         })
     }
 
     pub(in crate::durable) fn id(&self) -> i64 {
         self.call.at.id
+    }
+
+    /// Whether this is the receipt's call, or has the turn in its line.
+    pub(super) fn is_next_for(&self, receipt: &Receipt) -> bool {
+        receipt.id() == Some(self.id()) || receipt.line.is_some() && receipt.line == self.call.line
     }
 
     /// Queues its attempt, past any capacity, since the consumer claims only what there is room for.

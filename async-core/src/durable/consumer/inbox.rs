@@ -20,7 +20,7 @@ pub(in crate::durable) struct Inbox {
     /// By id, from the claim until its acknowledgement is committed.
     pub(super) held: Mutex<HashMap<i64, Arc<Claim>>>,
     /// Calls that someone here waits for, and that would not be claimed in their turn.
-    pub(super) wanted: Mutex<Vec<Weak<Receipt>>>,
+    wanted: Mutex<Vec<Weak<Receipt>>>,
     /// Calls whose handles have cancelled them, until the store knows.
     cancelled: Mutex<Vec<Weak<Receipt>>>,
     /// `None` while the consumer has something to do.
@@ -105,6 +105,31 @@ impl Inbox {
     pub(in crate::durable) fn want(&self, receipt: &Arc<Receipt>) {
         self.wanted.lock().push(Arc::downgrade(receipt));
         self.tell(|news| news.has_wanted = true);
+    }
+
+    pub(super) fn wanted(&self) -> Vec<Arc<Receipt>> {
+        let mut wanted = self.wanted.lock();
+        let mut receipts = Vec::from_iter(wanted.iter().filter_map(Weak::upgrade));
+        *wanted = (receipts
+            .iter()
+            .filter(|it| !it.is_resolved())
+            .map(Arc::downgrade))
+        .collect();
+        drop(wanted);
+        receipts.retain(|it| !it.is_resolved());
+        receipts
+    }
+
+    /// The claim that must end next for `receipt`'s call to end.
+    pub(in crate::durable) fn next_for(&self, receipt: &Receipt) -> Option<Arc<Claim>> {
+        let held = self.held.lock();
+        match &receipt.line {
+            None => held.get(&receipt.id()?).cloned(),
+            Some(_) => held
+                .values()
+                .find(|claim| claim.is_next_for(receipt) && claim.run().is_some())
+                .cloned(),
+        }
     }
 
     /// Keeps the call from running here, for as long as `receipt` lives.

@@ -14,6 +14,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
+use futures_util::future::{OptionFuture, join};
 use tokio::time::{sleep, timeout};
 
 use self::claim::{Claim, Origin};
@@ -30,6 +31,7 @@ use crate::store::calls::{self, Ack, Batch, Claimed, Link, Next, Pick};
 use crate::time::{Nanos, duration};
 
 const SOONEST_LOOK: Duration = Duration::from_millis(3);
+const ACKS_APART: usize = 500;
 /// How often calls that are held have their progress stored, and their leases checked.
 const TEND_EVERY: Duration = Duration::from_millis(250);
 
@@ -48,6 +50,7 @@ pub(super) struct Consumer {
     inbox: Arc<Inbox>,
     outlets: Outlets,
     link: Link,
+    second_link: Link,
     functions: BTreeMap<&'static str, Function>,
     queues: Queues,
     /// What the next exchange writes.
@@ -85,6 +88,7 @@ impl Consumer {
         let listens = consume != Consume::Only(Vec::new()) && !functions.is_empty();
         Self {
             link: context.link(listens.then_some(listener)),
+            second_link: context.link(None),
             queues: Queues::new(&functions, consume),
             context,
             inbox,
@@ -118,7 +122,7 @@ impl Consumer {
                     return;
                 }
                 match self.step().await {
-                    Ok(true) => self.note_answer(),
+                    Ok(true) => {}
                     Ok(false) => self.rest().await,
                     Err(fault) => self.fail(&fault).await,
                 }
@@ -174,7 +178,8 @@ impl Consumer {
     async fn step(&mut self) -> Result<bool, Fault> {
         if !self.is_last && self.next_look <= Instant::now() {
             self.look().await?;
-            self.note_answer();
+            // Only a write shows that an outage is over. Taking in arrivals is a harmless one.
+            self.batch.has_arrivals |= self.context.outage().is_some();
         }
         let checked = self.tend();
         let purposes = self.choose();
@@ -236,7 +241,7 @@ impl Consumer {
         }
         self.next_tend = now + TEND_EVERY.min(self.context.lease / 10);
         let mut claims = self.inbox.claims();
-        self.give_back_surplus(&mut claims, now);
+        self.give_back_surplus(&claims, now);
         self.renewing = leases::due_for_renewal(&claims, self.context.lease);
         self.batch.progress = leases::new_progress(&claims);
         if now < self.next_check {
@@ -248,22 +253,27 @@ impl Consumer {
     }
 
     /// Calls that have been fetched ahead, and would now wait long, go back for other processes.
-    fn give_back_surplus(&mut self, claims: &mut [Arc<Claim>], now: Instant) {
+    fn give_back_surplus(&mut self, claims: &[Arc<Claim>], now: Instant) {
         let executors = &self.context.executors;
-        let mut surplus = BTreeMap::new();
-        claims.sort_unstable_by_key(|claim| std::cmp::Reverse(claim.call.at));
-        for claim in claims.iter().filter(|it| it.state.lock().started.is_none()) {
-            let surplus = surplus.entry(claim.pool).or_insert_with(|| {
-                let placement = self.queues.placement(executors, claim.function);
-                let placement = placement.filter(|_| !executors.has_reached(Stage::Stopping));
-                let pool = self.queues.pools.entry(claim.pool).or_default();
-                // Twice the target, so that a pace that wavers gives nothing back.
-                let kept = placement.map_or(0, |it| pool.target(&it, now).saturating_mul(2));
-                pool.calls.saturating_sub(kept)
+        let is_waiting = |it: &&Arc<Claim>| it.origin != Origin::Wanted && !it.status().0;
+        let mut waiting = Vec::from_iter(claims.iter().filter(is_waiting));
+        waiting.sort_unstable_by_key(|claim| (claim.pool, std::cmp::Reverse(claim.call.at)));
+        for waiting in waiting.chunk_by(|a, b| a.pool == b.pool) {
+            let placement = self.queues.placement(executors, waiting[0].function);
+            let placement = placement.filter(|_| !executors.has_reached(Stage::Stopping));
+            let pool = self.queues.pools.entry(waiting[0].pool).or_default();
+            let stalled = placement.as_ref().filter(|it| {
+                pool.is_stalled(it, now) && waiting.iter().any(|it| now - it.since >= rules::STALL)
             });
-            if *surplus > 0 && claim.origin != Origin::Wanted {
-                *surplus -= 1;
-                claim.give_back_unstarted();
+            let kept = match placement.as_ref().filter(|_| stalled.is_none()) {
+                // Twice the target, so that a pace that wavers gives nothing back.
+                Some(placement) => pool.target(placement, now).saturating_mul(2),
+                None => 0,
+            };
+            let surplus = waiting.iter().take(pool.calls.saturating_sub(kept));
+            surplus.for_each(|claim| claim.give_back_unstarted());
+            if let Some(placement) = stalled {
+                pool.stalled_at = placement.busy_mark();
             }
         }
     }
@@ -287,27 +297,34 @@ impl Consumer {
         purposes
     }
 
+    /// For a call that waits for its turn, it is the call that has the turn that must run first.
     fn wanted(&mut self) -> Vec<(Pick, Purpose)> {
-        let mut by_name = BTreeMap::<_, Vec<_>>::new();
-        let mut wanted = self.inbox.wanted.lock().split_off(0);
-        wanted.retain(|receipt| {
-            let receipt = receipt.upgrade().filter(|it| !it.is_resolved());
-            if let Some(receipt) = &receipt {
-                let id = receipt.id().filter(|&id| self.inbox.claim(id).is_none());
-                by_name
-                    .entry(&**receipt.task.name())
-                    .or_default()
-                    .extend(id);
-            }
-            receipt.is_some()
-        });
-        self.inbox.wanted.lock().append(&mut wanted);
         let executors = &self.context.executors;
-        by_name.retain(|_, ids| !ids.is_empty() && !executors.has_reached(Stage::Draining));
-        let picks = by_name.into_iter().filter_map(|(name, ids)| {
-            let (function, origin) = (*self.functions.get(name)?, Origin::Wanted);
+        let (mut by_name, mut lines) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+        for receipt in self.inbox.wanted() {
+            match (
+                &receipt.line,
+                receipt.id().filter(|&id| self.inbox.claim(id).is_none()),
+            ) {
+                (_, None) => {}
+                (Some(line), Some(_)) => lines.push(line.clone()),
+                (None, Some(id)) => by_name.entry(&**receipt.task.name()).or_default().push(id),
+            }
+        }
+        if executors.has_reached(Stage::Draining) || by_name.is_empty() && lines.is_empty() {
+            return Vec::new();
+        }
+        let picks = self.functions.iter().filter_map(|(&name, &function)| {
+            let pick = match by_name.remove(name) {
+                Some(ids) => Pick::These(ids),
+                None if function.task.is_ordered && !lines.is_empty() => {
+                    Pick::Turns(name, lines.clone())
+                }
+                None => return None,
+            };
             self.queues.placement(executors, function)?;
-            Some((Pick::These(ids), Purpose { function, origin }))
+            let origin = Origin::Wanted;
+            Some((pick, Purpose { function, origin }))
         });
         picks.collect()
     }
@@ -320,17 +337,37 @@ impl Consumer {
                 .retain(|ack| held.get(&ack.id).is_some_and(|it| it.number == ack.claim));
         }
         let (number, lease, sent) = (fastrand::i64(1..), self.context.lease, Instant::now());
-        let mut done = calls::exchange(&mut self.link, &self.batch, number, lease).await?;
-        let (batch, took) = (std::mem::take(&mut self.batch), sent.elapsed());
-        self.note_acknowledged(&batch.acks);
+        // A server deletes a large batch on another core while it claims the next. Turns pass in one commit.
+        let is_apart = self.batch.acks.len() >= ACKS_APART
+            && !self.context.database.is_embedded()
+            && self.batch.acks.iter().all(|ack| ack.line.is_none());
+        let mut apart = Batch::default();
+        if is_apart {
+            std::mem::swap(&mut apart.acks, &mut self.batch.acks);
+        }
+        let acknowledge =
+            is_apart.then(|| calls::exchange(&mut self.second_link, &apart, number, lease));
+        let claim = async {
+            let mut done = calls::exchange(&mut self.link, &self.batch, number, lease).await?;
+            // Those that it leaves without arguments are given back.
+            let fetched = calls::fetch(&mut self.link, &mut done.claimed).await;
+            Ok::<_, Fault>((done, fetched))
+        };
+        let (acknowledged, claimed) = join(OptionFuture::from(acknowledge), claim).await;
+        self.batch.acks.append(&mut apart.acks);
+        let (done, fetched) = claimed?;
+        let (mut batch, took) = (std::mem::take(&mut self.batch), sent.elapsed());
+        let acknowledged = acknowledged.transpose().map(drop);
+        match acknowledged {
+            Ok(()) => self.note_acknowledged(&batch.acks),
+            Err(_) => self.batch.acks = std::mem::take(&mut batch.acks),
+        }
         leases::hear(
             &std::mem::take(&mut self.renewing),
             done.renewed,
             Some(sent + lease),
         );
 
-        // Those that it leaves without arguments are given back.
-        let fetched = calls::fetch(&mut self.link, &mut done.claimed).await;
         let mut must_look = batch.recover.is_some();
         for ((pick, purpose), claimed) in batch.picks.iter().zip(purposes).zip(done.claimed) {
             must_look |= self.queues.note_claimed(pick, &claimed);
@@ -354,7 +391,10 @@ impl Consumer {
             // Other writers, the application's too, only get the file if they find it free.
             sleep((took / 8).min(10 * SOONEST_LOOK)).await;
         }
-        fetched
+        acknowledged.and(fetched)?;
+        self.failures = 0;
+        self.context.note_answer();
+        Ok(())
     }
 
     fn note_acknowledged(&mut self, acks: &[Ack]) {
@@ -414,8 +454,8 @@ impl Consumer {
         let is_late = origin != Origin::Wanted && executors.has_reached(Stage::Stopping);
         let cancelled = self.inbox.cancelled();
         let claims = Vec::from_iter(claimed.into_iter().map(|mut call| {
-            call.arguments.take_if(|_| is_late);
-            call.is_cancelled |= cancelled.contains(&call.at.id);
+            call.arguments
+                .take_if(|_| is_late || cancelled.contains(&call.at.id));
             Claim::new(
                 self.inbox.clone(),
                 lease,
@@ -437,18 +477,11 @@ impl Consumer {
             .for_each(|it| it.launch(executors, &placement, is_followed));
 
         // Whoever waits for one of them can lend it a slot now.
-        let wanted = self.inbox.wanted.lock().clone();
-        let is_new = |id| claims.iter().any(|it| it.id() == id);
-        let wanted = wanted.iter().filter_map(|it| it.upgrade());
-        let wanted = Vec::from_iter(wanted.filter(|it| it.id().is_some_and(is_new)));
+        let mut wanted = self.inbox.wanted();
+        wanted.retain(|receipt| claims.iter().any(|claim| claim.is_next_for(receipt)));
         if !wanted.is_empty() {
             executors.offload(move || wanted.iter().for_each(|it| it.call.wake_waiter()));
         }
-    }
-
-    fn note_answer(&mut self) {
-        self.failures = 0;
-        self.context.note_answer();
     }
 
     async fn fail(&mut self, fault: &Fault) {

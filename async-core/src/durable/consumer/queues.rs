@@ -35,6 +35,10 @@ pub(super) struct Pool {
     pub(super) calls: usize,
     /// When brief calls have ended within [`AHEAD`], and how many.
     brief: VecDeque<(Instant, usize)>,
+    /// The executor's [`busy_mark`](Placement::busy_mark), and since when it has been that.
+    mark: Option<(u64, Instant)>,
+    /// The mark at which its calls were given back. It gets none until that changes.
+    pub(super) stalled_at: Option<u64>,
 }
 
 impl Pool {
@@ -45,7 +49,19 @@ impl Pool {
         }
     }
 
+    pub(super) fn is_stalled(&mut self, placement: &Placement, now: Instant) -> bool {
+        let since = |mark| self.mark.filter(|it| it.0 == mark).unwrap_or((mark, now));
+        self.mark = placement.busy_mark().map(since);
+        self.mark
+            .is_some_and(|(_, since)| now - since >= rules::STALL)
+    }
+
     pub(super) fn target(&mut self, placement: &Placement, now: Instant) -> usize {
+        self.stalled_at
+            .take_if(|mark| placement.busy_mark() != Some(*mark));
+        if self.stalled_at.is_some() {
+            return 0;
+        }
         self.brief.retain(|(at, _)| now - *at < AHEAD);
         rules::target(placement.slots(), self.brief.iter().map(|it| it.1).sum())
     }

@@ -12,6 +12,8 @@ pub(super) const ALONE_AFTER: u32 = 2;
 const DEAD_AFTER: u32 = ALONE_AFTER + 3;
 /// Calls are fetched ahead for about this long.
 pub(super) const AHEAD: Duration = Duration::from_millis(100);
+/// Calls go back that have waited this long for an executor on which nothing ends.
+pub(super) const STALL: Duration = Duration::from_secs(1);
 const MOST_AHEAD: usize = 4000;
 
 #[derive(Debug)]
@@ -27,8 +29,8 @@ pub(super) enum Start {
 
 pub(super) fn start(call: &Claimed, timeout: Option<Duration>) -> Start {
     match timeout {
-        _ if call.is_cancelled => Start::Forget,
         _ if call.arguments.is_none() => Start::GiveBack,
+        _ if call.is_cancelled => Start::Forget,
         _ if call.crashes >= DEAD_AFTER => Start::Dead(TaskError::new(
             TaskErrorKind::Failed,
             format!(

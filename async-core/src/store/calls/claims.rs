@@ -34,6 +34,8 @@ pub(crate) enum Pick {
         most: usize,
     },
     These(Vec<i64>),
+    /// The function's calls that have the turn in these lines.
+    Turns(&'static str, Vec<String>),
 }
 
 #[derive(Debug, Default)]
@@ -175,6 +177,7 @@ fn acknowledge<'a>(sql: &mut Sql<'a>, acks: &'a [Ack]) {
                 "errors",
                 Column::texts(&again, |it| it.0.errors.0.as_deref()),
             ),
+            ("line", Column::texts(&again, |it| it.0.line.as_deref())),
             (
                 "pause",
                 Column::ints(&again, |it| it.1.map(|it| micros(it.0))),
@@ -184,13 +187,15 @@ fn acknowledge<'a>(sql: &mut Sql<'a>, acks: &'a [Ack]) {
                 Column::ints(&again, |it| it.1.map(|it| micros(it.1))),
             ),
         ]);
-        // A failed attempt has shown that the call does not kill its process.
+        // A failed attempt has shown that the call does not kill its process. A cancelled call is deleted
+        // below, unless its line was never fetched: then the next claim passes its turn on.
         sql.push(format!(
             "UPDATE {calls} AS calls SET claim = NULL, lease_until = NULL, done = NULL, total = NULL,
                  attempts = given.attempts, errors = coalesce(given.errors, calls.errors),
                  run_at = coalesce({now} + pause, run_at), started_at = coalesce(started_at, {now} - ran),
                  crashes = CASE WHEN pause IS NULL THEN crashes ELSE 0 END, alone = alone AND pause IS NULL
-             FROM {given} WHERE calls.id = given.id AND calls.claim = given.claim AND NOT cancelled"
+             FROM {given} WHERE calls.id = given.id AND calls.claim = given.claim
+                 AND (NOT cancelled OR given.line IS NULL AND calls.line IS NOT NULL)"
         ));
     }
     let kept = Vec::from_iter(acks.iter().filter_map(|ack| match &ack.next {
@@ -295,7 +300,13 @@ fn recover(database: &Database, sql: &mut Sql<'_>, alone_after: u32) {
     ));
 }
 
-fn pick(database: &Database, sql: &mut Sql<'_>, pick: &Pick, claim: i64, lease: Duration) -> Step {
+fn pick<'a>(
+    database: &Database,
+    sql: &mut Sql<'a>,
+    pick: &'a Pick,
+    claim: i64,
+    lease: Duration,
+) -> Step {
     let (calls, now) = (sql.table(CALLS), sql.now());
     let (condition, order) = match pick {
         &Pick::First {
@@ -312,7 +323,16 @@ fn pick(database: &Database, sql: &mut Sql<'_>, pick: &Pick, claim: i64, lease: 
             );
             (condition, format!("ORDER BY run_at, id LIMIT {most}"))
         }
-        // Not spelt as `READY`, so that they are found by their ids.
+        // These two are not spelt as `READY`, so that they are found by their lines and their ids.
+        Pick::Turns(function, lines) => {
+            let (namespace, function) = (database.namespace(sql), sql.text(*function));
+            let given = sql.given([("line", Column::texts(lines, String::as_str))]);
+            let among = sql.among_those(&format!("SELECT line FROM {given}"));
+            let condition = format!(
+                "namespace = {namespace} AND line {among} AND turn = 2 AND function = {function} AND lease_until IS NULL"
+            );
+            (condition, String::new())
+        }
         Pick::These(ids) => {
             let among = sql.among(ids.iter().copied());
             let condition =

@@ -23,23 +23,26 @@ pub(crate) struct Selection {
     pub(crate) error: Option<String>,
     /// Their ids are lower.
     pub(crate) before: Option<i64>,
+    /// Their ids are higher. It makes the order oldest first.
+    pub(crate) after: Option<i64>,
 }
 
 impl Selection {
-    /// From `FROM` on, latest first.
+    /// From `FROM` on.
     fn clauses<'a>(&'a self, database: &Database, sql: &mut Sql<'a>, most: usize) -> String {
         let (ended, namespace) = (sql.table(ENDED), database.namespace(sql));
         let conditions = [
             self.id.map(|it| format!("AND id = {}", sql.int(it))),
             self.before.map(|it| format!("AND id < {}", sql.int(it))),
+            self.after.map(|it| format!("AND id > {}", sql.int(it))),
             (self.key.as_deref()).map(|it| format!("AND key = {}", sql.text(it))),
             (self.function.as_deref()).map(|it| format!("AND function = {}", sql.text(it))),
             (self.error.as_deref()).map(|it| has_error(sql, it)),
         ];
         let conditions = Vec::from_iter(conditions.into_iter().flatten()).join(" ");
-        let most = sql.int(most as i64);
+        let (most, order) = (sql.int(most as i64), self.after.map_or("DESC", |_| "ASC"));
         format!(
-            "FROM {ended} AS ended WHERE namespace = {namespace} AND dead {conditions} ORDER BY id DESC LIMIT {most}"
+            "FROM {ended} AS ended WHERE namespace = {namespace} AND dead {conditions} ORDER BY id {order} LIMIT {most}"
         )
     }
 }
@@ -94,9 +97,16 @@ pub(crate) async fn change_dead(
     rest: &mut Option<Selection>,
     retries: bool,
 ) -> Result<u64, Fault> {
-    let Some(selection) = rest.take() else {
+    let Some(mut selection) = rest.take() else {
         return Ok(0);
     };
+    // Oldest first, so that a line keeps its order; and none that has died again meanwhile.
+    if selection.after.is_none() {
+        let Some(latest) = dead_letters(link, &selection, 1).await?.pop() else {
+            return Ok(0);
+        };
+        (selection.after, selection.before) = (Some(i64::MIN), Some(latest.id + 1));
+    }
     let mut sql = link.sql().await?;
     let (calls, ended) = (sql.table(CALLS), sql.table(ENDED));
     let clauses = selection.clauses(&link.database, &mut sql, BATCH);
@@ -107,16 +117,13 @@ pub(crate) async fn change_dead(
          ) {clauses}"
     ));
     let rows = link.read(sql).await?;
-    let (is_last, mut before, mut keys) = (rows.len() < BATCH, None, HashSet::new());
+    let (is_last, mut after, mut keys) = (rows.len() < BATCH, None, HashSet::new());
     let ids = Vec::from_iter(rows.filter_map(|mut row| {
         let (id, key, part, is_taken) = (row.int(), row.optional_text(), row.int(), row.flag());
-        before = Some(id);
+        after = Some(id);
         (!retries || !is_taken && key.is_none_or(|key| keys.insert((key, part)))).then_some(id)
     }));
-    *rest = (!is_last).then_some(Selection {
-        before,
-        ..selection
-    });
+    *rest = (!is_last).then_some(Selection { after, ..selection });
     if ids.is_empty() {
         return Ok(0);
     }

@@ -23,21 +23,22 @@ pub(crate) struct NewCall {
     pub(crate) due: Option<Due>,
 }
 
-/// Gives each call's id, or `None` if an unfinished call has its key.
+/// Gives each call's id, or `None` if an unfinished call has its key. An event's calls must come
+/// together. It fails with [`Locked`](crate::store::sql::Locked) rather than wait for a key.
 pub(crate) async fn insert(link: &mut Link, calls: &[&NewCall]) -> Result<Vec<Option<i64>>, Fault> {
     if calls.is_empty() {
         return Ok(Vec::new());
     }
     let mut sql = link.sql().await?;
-    // Two batches with the same keys in different orders would deadlock. The key is "asyk" in ASCII.
-    if !sql.is_sqlite() && calls.iter().filter(|call| call.key.is_some()).count() > 1 {
-        sql.push("SELECT 1 FROM pg_advisory_xact_lock(1634957675, 0)".into());
+    // An insert waits for a transaction that has written its key, and two batches could deadlock.
+    if !sql.is_sqlite() && calls.iter().any(|call| call.key.is_some()) {
+        sql.push("SET LOCAL lock_timeout = '50ms'".into());
     }
     // The setting may have changed since the connection was made.
     let is_flushed = match sql.is_sqlite() {
         true => "true",
         false => {
-            "(SELECT current_setting('synchronous_commit') <> 'off' OR set_config('synchronous_commit', 'on', true) = 'on')"
+            "(current_setting('synchronous_commit') <> 'off' OR set_config('synchronous_commit', 'on', true) = 'on')"
         }
     };
     let text = statement(&link.database, &mut sql, calls, is_flushed);
@@ -81,12 +82,21 @@ fn statement<'a>(
         ("delay", Column::ints(new, delay)),
         ("date", Column::ints(new, date)),
     ]);
+    // The index alone would let a listener that has ended run again, while another of its event has not.
+    let (is_free, conflict) = match new.iter().any(|call| call.key.is_some()) {
+        true => (
+            format!(
+                "AND (SELECT 1 FROM {calls} WHERE namespace = {namespace} AND key = given.key LIMIT 1) IS NULL"
+            ),
+            "ON CONFLICT (namespace, key, part) WHERE key IS NOT NULL DO NOTHING",
+        ),
+        false => (String::new(), ""),
+    };
     format!(
         "INSERT INTO {calls} (namespace, function, arguments, summary, key, part, line, made_at, run_at)
          SELECT {namespace}, function, arguments, summary, key, part, line, {now},
              CASE WHEN date > {now} THEN date ELSE {now} + delay END
-         FROM {given} WHERE {condition}
-         ON CONFLICT (namespace, key, part) WHERE key IS NOT NULL DO NOTHING
+         FROM {given} WHERE {condition} {is_free} {conflict}
          RETURNING id, key, part"
     )
 }

@@ -4,8 +4,8 @@
 //! Turns only change under one lock, and an arrival stays one until a holder of the lock has seen it.
 //! So a call that is committed while the one before it ends cannot be overlooked.
 
-use super::CALLS;
 use super::link::Database;
+use super::{ARRIVALS, CALLS};
 use crate::store::sql::{Column, Sql, Step};
 
 /// The most arrivals that one statement takes in.
@@ -31,8 +31,7 @@ pub(super) fn pass_turns<'a>(database: &Database, sql: &mut Sql<'a>, left: &[&'a
     let changed = sql.among_those("SELECT id FROM arrived UNION ALL SELECT id FROM heads");
     sql.push(format!(
         "WITH arrived AS MATERIALIZED (
-             SELECT id, line FROM {calls} WHERE namespace = {namespace} AND line IS NOT NULL AND turn = 0
-             ORDER BY id LIMIT {MOST_ARRIVALS}
+             SELECT id, line FROM {calls} WHERE namespace = {namespace} AND {ARRIVALS} LIMIT {MOST_ARRIVALS}
          ), heads AS MATERIALIZED (
              SELECT (
                  SELECT id FROM {calls} WHERE namespace = {namespace} AND line = touched.line

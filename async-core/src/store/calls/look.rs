@@ -3,7 +3,7 @@
 use super::claims::Cursor;
 use super::link::Link;
 use super::record::Micros;
-use super::{CALLS, READY};
+use super::{ARRIVALS, CALLS, READY};
 use crate::store::Fault;
 
 #[derive(Debug, Default)]
@@ -41,7 +41,7 @@ pub(crate) async fn look(link: &mut Link) -> Result<Look, Fault> {
          )
          SELECT {now},
              (SELECT lease_until {ours} AND lease_until IS NOT NULL ORDER BY lease_until LIMIT 1),
-             (SELECT 1 {ours} AND line IS NOT NULL AND turn = 0 ORDER BY id LIMIT 1),
+             (SELECT 1 {ours} AND {ARRIVALS} LIMIT 1),
              name, is_alone, (SELECT run_at FROM {calls} WHERE id = head), head
          FROM heads"
     ));

@@ -31,3 +31,5 @@ const CALLS: &str = "async_core_calls";
 const ENDED: &str = "async_core_ended";
 /// Spelt as in the index, which SQLite would otherwise not use.
 const READY: &str = "claim IS NULL AND (line IS NULL OR turn = 2)";
+/// In an order that only their own index has, or stale statistics could send a search through the table.
+const ARRIVALS: &str = "line IS NOT NULL AND turn = 0 ORDER BY id + 0";

@@ -9,12 +9,13 @@ use std::time::Duration;
 use async_calendar::display_duration;
 use bytes::BytesMut;
 use futures_util::future::maybe_done;
+use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{IsNull, ToSql, Type};
 
 use super::connection::{Connection, Database};
 use super::migrations;
 use crate::store::Fault;
-use crate::store::sql::{Column, Dialect, Listener, Parameter, Row, Statement, Value};
+use crate::store::sql::{Column, Dialect, Listener, Locked, Parameter, Row, Statement, Value};
 
 /// A queue's size swings faster than its statistics follow, and every write of ours has its index.
 const PLANNER: &str = "SELECT set_config('enable_seqscan', 'off', true), \
@@ -37,6 +38,12 @@ impl Client {
     ) -> Result<Self, Fault> {
         within(limit, async {
             let connection = database.connect().await?;
+            // One text that the database cannot hold would fail every batch that it is in.
+            let encoding = connection.query_one("SELECT current_setting('server_encoding')", &[]);
+            let encoding: String = encoding.await?.try_get(0)?;
+            if !matches!(&*encoding, "UTF8" | "SQL_ASCII") {
+                return Err(format!("the database's encoding is {encoding}, and durable calls need UTF8").into());
+            }
             migrations::apply(
                 &connection,
                 migrations::CALLS,
@@ -153,7 +160,11 @@ async fn within<T>(
         let error = fault
             .downcast_ref()
             .and_then(tokio_postgres::Error::as_db_error);
-        error.map(|it| it.message().into()).unwrap_or(fault)
+        match error {
+            Some(error) if *error.code() == SqlState::LOCK_NOT_AVAILABLE => Locked.into(),
+            Some(error) => error.message().into(),
+            None => fault,
+        }
     })
 }
 

@@ -12,3 +12,15 @@ use std::sync::Arc;
 
 /// Hears the name of a function that may have new calls.
 pub(crate) type Listener = Arc<dyn Fn(&str) + Send + Sync>;
+
+/// A statement has given up waiting for another transaction.
+#[derive(Debug)]
+pub(crate) struct Locked;
+
+impl std::fmt::Display for Locked {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("a transaction that is still open has written its key, or has locked the table")
+    }
+}
+
+impl std::error::Error for Locked {}

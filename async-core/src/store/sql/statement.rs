@@ -112,10 +112,9 @@ impl<'a> Sql<'a> {
     pub(in crate::store) fn now(&mut self) -> String {
         match &self.dialect {
             Dialect::Sqlite(timer) => self.int(timer.clock().now().wall.div_euclid(1000) as i64),
-            // In a subquery, it is worked out once.
             #[cfg(feature = "postgres")]
             Dialect::Postgres(_) => {
-                "(SELECT (extract(epoch FROM statement_timestamp()) * 1000000)::bigint)".into()
+                "(date_part('epoch', statement_timestamp()) * 1000000)::bigint".into()
             }
         }
     }
@@ -137,6 +136,19 @@ impl<'a> Sql<'a> {
                     .map(|(at, it)| format!("value ->> {at} AS {it}"));
                 let picks = Vec::from_iter(picks).join(", ");
                 format!("(SELECT {picks} FROM {rows}) AS given")
+            }
+            // That is planned in a fraction of the time.
+            #[cfg(feature = "postgres")]
+            Dialect::Postgres(_) if columns[0].len() == 1 => {
+                let values = columns.map(|column| match column {
+                    Column::Int(it) => it[0].map_or("NULL::bigint".into(), |it| self.int(it)),
+                    Column::Text(it) => it[0].map_or("NULL::text".into(), |it| self.text(it)),
+                });
+                format!(
+                    "(SELECT {}) AS given({})",
+                    values.join(", "),
+                    names.join(", ")
+                )
             }
             #[cfg(feature = "postgres")]
             Dialect::Postgres(_) => {

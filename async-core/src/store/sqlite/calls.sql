@@ -45,7 +45,7 @@ CREATE INDEX async_core_calls_ready ON async_core_calls (namespace, function, al
 CREATE INDEX async_core_calls_leases ON async_core_calls (namespace, lease_until) WHERE lease_until IS NOT NULL;
 CREATE UNIQUE INDEX async_core_calls_keys ON async_core_calls (namespace, key, part) WHERE key IS NOT NULL;
 CREATE INDEX async_core_calls_lines ON async_core_calls (namespace, line, turn DESC) WHERE line IS NOT NULL;
-CREATE INDEX async_core_calls_arrivals ON async_core_calls (namespace) WHERE line IS NOT NULL AND turn = 0;
+CREATE INDEX async_core_calls_arrivals ON async_core_calls (namespace, (id + 0)) WHERE line IS NOT NULL AND turn = 0;
 CREATE INDEX async_core_ended_keys ON async_core_ended (namespace, key) WHERE key IS NOT NULL;
 CREATE INDEX async_core_ended_dead ON async_core_ended (namespace) WHERE dead;
 CREATE INDEX async_core_ended_functions ON async_core_ended (namespace, function, id, ended_at) WHERE dead;

@@ -148,6 +148,10 @@ impl Host for Members {
     fn submit_with(&self, group: Arc<dyn Call>, options: SubmitOptions) {
         group.update(&|it| (it.state() == State::New).then(|| it.to(State::Queued, 0)));
         let held = self.held.lock().take();
+        let options = SubmitOptions {
+            group: Some(Arc::default()),
+            ..options
+        };
         for (part, (call, host)) in (0..).zip(held.iter().flat_map(|held| &held.0)) {
             host.submit_with(
                 Arc::clone(call),
