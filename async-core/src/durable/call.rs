@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use async_calendar::words::fold_name;
-use serde::Serialize;
 
 use super::context::shut_down;
 use super::engine::Engine;
 use super::invoke::{self, Attempt};
-use super::json::{self, Codec, Storable};
+use super::json::{self, Codec, OrderKey, Storable};
 use super::receipt::{Receipt, Resolve};
 use super::submitted::Submitted;
 use crate::executor::{self, current_values};
@@ -66,7 +65,7 @@ impl Call {
     }
 
     /// Adds the value of `ordered_by`.
-    pub fn ordered_by<K: Serialize>(&mut self, key: impl FnOnce() -> K) {
+    pub fn ordered_by<K: OrderKey>(&mut self, key: impl FnOnce() -> K) {
         self.write(|draft| {
             let json = draft.order_key.insert(Vec::new());
             json::append(json, &key()).map_err(|reason| format!("its `ordered_by` key cannot be stored: {reason}"))?;

@@ -90,7 +90,7 @@ impl<'a> Arguments<'a> {
     }
 
     /// One that is missing is `null`, so that a new `Option` parameter reads old calls.
-    pub fn take<T: Storable>(&self, name: &str) -> Result<T, String> {
+    fn take<T: Storable>(&self, name: &str) -> Result<T, String> {
         let read = match self.0.get(name) {
             Some(json) => read(json.get().as_bytes()),
             None => {
@@ -100,6 +100,42 @@ impl<'a> Arguments<'a> {
         read.map_err(|reason| format!("argument `{name}`: {reason}"))
     }
 }
+
+/// A parameter. For a `T` that cannot be stored, which the function itself reports, method lookup falls
+/// through to `Plain`.
+#[derive(Debug)]
+pub struct Parameter<T>(Plain<T>);
+
+impl<T> Parameter<T> {
+    /// The parameter of type `T`.
+    pub const NEW: Self = Self(Plain(PhantomData));
+}
+
+impl<T: Storable> Parameter<T> {
+    /// Reads its argument.
+    pub fn take(&self, arguments: &Arguments<'_>, name: &str) -> Result<T, String> {
+        arguments.take(name)
+    }
+}
+
+impl<T> Deref for Parameter<T> {
+    type Target = Plain<T>;
+
+    fn deref(&self) -> &Plain<T> {
+        &self.0
+    }
+}
+
+/// The value of a durable function's `ordered_by`.
+#[diagnostic::on_unimplemented(
+    message = "durable calls cannot be ordered by a `{Self}`",
+    label = "not `Serialize`",
+    note = "order by an id, or add `#[derive(serde::Serialize)]` to the type"
+)]
+pub trait OrderKey: Serialize {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Serialize> OrderKey for T {}
 
 /// Writes and reads what a function returns when it succeeds. A `()` is not written at all.
 #[derive(Debug)]
@@ -157,6 +193,10 @@ impl<T, E> Coded<Result<T, E>> {
 }
 
 impl<R> Plain<R> {
+    pub fn take(&self, _: &Arguments<'_>, _: &str) -> Result<R, String> {
+        unreachable!("a function with such a parameter does not compile")
+    }
+
     pub fn codec(&self) -> Codec<R>
     where
         R: Storable + 'static,

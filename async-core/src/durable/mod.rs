@@ -39,5 +39,5 @@ pub(crate) use self::transaction::Diverted;
 pub mod generated {
     pub use super::call::Call;
     pub use super::invoke::Invoker;
-    pub use super::json::{Arguments, Coded, Storable};
+    pub use super::json::{Arguments, Coded, Parameter, Storable};
 }

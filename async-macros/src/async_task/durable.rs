@@ -200,7 +200,7 @@ pub(super) fn register(task: &Task, block: Option<&ItemImpl>) -> TokenStream {
     let arguments = arguments(task).map(|(Input { cfgs, .. }, name, ty)| {
         let span = generated_at(ty.span());
         let ty = registration::outside(ty.to_token_stream(), block);
-        quote_spanned!(span=> #(#cfgs)* __arguments.take::<#ty>(#name)?)
+        quote_spanned!(span=> #(#cfgs)* #private::durable::Parameter::<#ty>::NEW.take(__arguments, #name)?)
     });
     let (callee, function) = (registration::callee(&sig.ident, block), unraw(&sig.ident));
     let (name, aliases, is_async) = (

@@ -41,7 +41,28 @@ pub(crate) async fn insert(link: &mut Link, calls: &[&NewCall]) -> Result<Vec<Op
             "(current_setting('synchronous_commit') <> 'off' OR set_config('synchronous_commit', 'on', true) = 'on')"
         }
     };
-    let text = statement(&link.database, &mut sql, calls, is_flushed);
+    let text = match calls {
+        // Planning is most of what a lone call costs the server, so it names no more than it must.
+        [
+            NewCall {
+                function,
+                arguments,
+                summary: None,
+                key: None,
+                line: None,
+                due: None,
+                ..
+            },
+        ] if !sql.is_sqlite() => {
+            let (calls, namespace) = (sql.table(CALLS), link.database.namespace(&mut sql));
+            let (function, arguments) = (sql.text(*function), sql.text(&**arguments));
+            format!(
+                "INSERT INTO {calls} (namespace, function, arguments) VALUES ({namespace}, {function}, {arguments})
+                 RETURNING id, key, part, {is_flushed}"
+            )
+        }
+        _ => statement(&link.database, &mut sql, calls, is_flushed),
+    };
     let step = sql.push(text);
     let rows = link.append(sql).await?.of(step);
     let mut made =
