@@ -27,8 +27,8 @@ pub(crate) struct Row {
     pub in_force: InForce,
     /// The latest run, for as long as it would be repeated if it were cut short.
     pub attempt: Option<Attempt>,
-    /// The latest run as it was claimed, unless that was in an older format.
-    pub claim: Option<JobRun>,
+    /// The run that has the lease, as it was claimed, unless that was in an older format.
+    pub claim: Option<Arc<JobRun>>,
     pub log: Log,
 }
 

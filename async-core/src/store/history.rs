@@ -69,10 +69,14 @@ impl JobRun {
 
 /// The latest to end comes first. Clones share the runs until one is changed.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Runs(Option<Arc<VecDeque<JobRun>>>);
+pub(crate) struct Runs(Option<Arc<VecDeque<Arc<JobRun>>>>);
 
 impl Runs {
     pub(crate) fn iter(&self) -> impl DoubleEndedIterator<Item = &JobRun> {
+        self.shared().map(|run| &**run)
+    }
+
+    fn shared(&self) -> impl DoubleEndedIterator<Item = &Arc<JobRun>> {
         self.0.iter().flat_map(|runs| runs.iter())
     }
 
@@ -87,15 +91,16 @@ impl Runs {
         if runs.len() == runs.capacity() {
             runs.reserve_exact(runs.len().clamp(1, KEPT - runs.len()));
         }
-        runs.push_front(run);
+        runs.push_front(Arc::new(run));
     }
 
     /// Adds a claimed run that may have ended a while ago. It replaces any other word on its claim:
     /// the same from a write whose reply was lost, or another replica's that it was cut short.
-    pub(crate) fn merge(&mut self, run: JobRun) {
+    pub(crate) fn merge(&mut self, run: Arc<JobRun>) {
         let runs = Arc::make_mut(self.0.get_or_insert_default());
         runs.retain(|other| other.claim != run.claim);
-        let place = runs.iter().take_while(|it| it.end() > run.end()).count();
+        let end = run.end();
+        let place = runs.iter().take_while(|it| it.end() > end).count();
         runs.insert(place, run);
         runs.truncate(KEPT);
     }
@@ -103,7 +108,10 @@ impl Runs {
     /// These, with each of `later` merged in.
     pub(crate) fn with(&self, later: &Self) -> Self {
         let mut all = self.clone();
-        later.iter().rev().for_each(|run| all.merge(run.clone()));
+        later
+            .shared()
+            .rev()
+            .for_each(|run| all.merge(Arc::clone(run)));
         all
     }
 
@@ -116,7 +124,7 @@ impl Runs {
 
 impl FromIterator<JobRun> for Runs {
     fn from_iter<I: IntoIterator<Item = JobRun>>(runs: I) -> Self {
-        let runs = VecDeque::from_iter(runs);
+        let runs = VecDeque::from_iter(runs.into_iter().map(Arc::new));
         Self((!runs.is_empty()).then(|| Arc::new(runs)))
     }
 }

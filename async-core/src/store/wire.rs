@@ -60,7 +60,7 @@ pub(super) fn encode(ask: &Ask) -> [Text; WRITE_VALUES] {
         row.log.paused.and_then(micros),
         row.log.resumed.and_then(micros),
         row.log.succeeded.and_then(micros),
-        row.claim.as_ref().and_then(|claim| json([claim])),
+        row.claim.as_deref().and_then(|claim| json([claim])),
         write
             .has_new_runs
             .then(|| json(row.log.runs.iter()))
@@ -183,7 +183,9 @@ fn row(mut fields: Fields) -> Result<Row, Fault> {
         row.in_force.since = row.tick;
     }
     let (paused, resumed, succeeded) = (fields.time()?, fields.time()?, fields.time()?);
-    row.claim = runs(fields.next()?).find(|it| it.claim == row.run);
+    row.claim = runs(fields.next()?)
+        .find(|it| it.claim == row.run)
+        .map(Into::into);
     row.log = Log {
         paused,
         resumed,

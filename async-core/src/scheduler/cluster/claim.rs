@@ -130,7 +130,7 @@ impl Hold {
 
 /// The run that has the row's lease. Of one that an older version claimed, little is known.
 pub(super) fn held_run(row: &Row) -> JobRun {
-    let mut run = row.claim.clone().unwrap_or_else(|| JobRun {
+    let mut run = row.claim.as_deref().cloned().unwrap_or_else(|| JobRun {
         replica: row.replica.clone(),
         claim: row.run,
         ..JobRun::of(to_date(row.tick))

@@ -125,6 +125,10 @@ impl Claimant {
             || (self.doubt.is_some() && self.has_failed)
     }
 
+    pub(super) fn is_releasing(&self) -> bool {
+        (self.hold.as_ref()).is_some_and(|hold| hold.state == State::Ended)
+    }
+
     pub(super) fn is_idle(&self) -> bool {
         self.hold.is_none() && !self.owes_release()
     }
@@ -220,7 +224,7 @@ impl Claimant {
             State::Running { .. } => {}
             State::Lost => return Some(Step::Wait(NEVER)),
             State::Ended if row.run == hold.claim.run && (row.held || !is_told) => {
-                (write.row.held, write.lease) = (false, Lease::For(0));
+                (write.row.held, write.row.claim, write.lease) = (false, None, Lease::For(0));
             }
             State::Unwanted if hold.claim.stands_in(row) => {
                 let before = &hold.claim.before;
@@ -322,7 +326,7 @@ impl Claimant {
                 .row
                 .log
                 .runs
-                .merge(held_run(&stored.row).ended(&ending));
+                .merge(held_run(&stored.row).ended(&ending).into());
             write.has_new_runs = true;
             self.outcome.push(Event::CutShort(cause));
         }
@@ -341,7 +345,7 @@ impl Claimant {
         (write.row.replica, write.row.run) = (Some(replica.name.clone()), claim.run);
         write.row.held = claim.is_leased;
         write.row.attempt = claim.is_repeatable.then_some(attempt);
-        write.row.claim = Some(claim.run_at(replica, now));
+        write.row.claim = (claim.is_leased).then(|| claim.run_at(replica, now).into());
         (write.lease, self.claim) = (claim.lease(replica), Some(claim));
         Ok(write)
     }

@@ -246,20 +246,25 @@ impl Entry {
         sent: Nanos,
         now: Now,
     ) -> Vec<Event> {
+        // The release of a lease tells the status nothing that the claim and the run's end have not.
+        let is_known =
+            answer.written && self.claimant.is_releasing() && self.news.pause().is_none();
         if answer.written {
             self.news.confirm(now);
         }
         let has_recovered = answer.written && self.recover();
         let shows_pause = answer.stored.iter().any(|it| it.row.log.paused.is_some());
         let mut events = self.claimant.hear(replica, answer, sent, now);
-        if self.is_enrolled {
+        if self.is_enrolled && !is_known {
             self.follow_pause(now.wall);
             if self.is_paused && !shows_pause {
                 // The store has lost the pause, or is yet to be told.
                 self.news.set_paused(true);
             }
         }
-        self.show(has_recovered, now);
+        if !is_known || has_recovered {
+            self.show(has_recovered, now);
+        }
         let is_one_shot = matches!(&self.timing.series[..], [it] if it.schedule.is_one_shot());
         if is_one_shot && !self.ticks(|mut ticks| ticks.has_one_shot()) {
             events.push(Event::Spent);

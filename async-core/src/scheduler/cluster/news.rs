@@ -8,7 +8,8 @@ use crate::task::Outcome;
 use crate::time::{Nanos, Now, SECOND};
 
 /// The runs are most of a row's bytes, so those of a job that runs very often are written together.
-const BETWEEN_RUNS: Nanos = SECOND / 2;
+/// It is under a second, so that a job that runs each second needs no write for them alone.
+const BETWEEN_RUNS: Nanos = SECOND * 9 / 10;
 
 #[derive(Default)]
 pub(super) struct News {
@@ -59,7 +60,7 @@ impl News {
         if run.outcome == Some(Outcome::Succeeded) {
             self.succeeded = Some(run.end());
         }
-        self.runs.merge(run);
+        self.runs.push(run);
         self.are_runs_sent = false;
     }
 

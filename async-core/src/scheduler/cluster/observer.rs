@@ -7,15 +7,15 @@ use super::claim::{Claim, Hold};
 use crate::store::JobRun;
 use crate::sync::Mutex;
 use crate::task::{Ending, Observer, Outcome};
-use crate::time::{duration, from_date};
+use crate::time::{Nanos, duration};
 
 /// Tells a lease how its run goes, and the job's log how it went.
 pub(super) struct Claimed {
     cluster: Arc<Cluster>,
     job: Arc<str>,
     claim: Box<Claim>,
-    /// The run, once it has started.
-    progress: Mutex<Option<JobRun>>,
+    /// When the run started, on the monotonic clock, and its latest attempt.
+    progress: Mutex<Option<(Nanos, u32)>>,
 }
 
 impl Claimed {
@@ -53,9 +53,10 @@ impl Claimed {
         let started = self.progress.lock().take();
         let (mut batcher, now) = self.cluster.lock();
         let run = match started {
-            Some(run) => JobRun {
-                duration: run.started_at.map(|at| duration(now.wall - from_date(at))),
-                ..run
+            Some((start, attempt)) => JobRun {
+                duration: Some(duration(now.mono - start)),
+                attempt,
+                ..(self.claim).run_at(&batcher.replica, now.wall - (now.mono - start))
             },
             // Its tick is given back, or counts as a skip.
             None if matches!(ending.outcome(), Outcome::Cancelled | Outcome::Rejected) => return,
@@ -73,10 +74,8 @@ impl Claimed {
 
 impl Observer for Claimed {
     fn started(&self, attempt: u32) {
-        let (batcher, now) = self.cluster.lock();
-        let begin = || self.claim.run_at(&batcher.replica, now.wall);
-        self.progress.lock().get_or_insert_with(begin).attempt = attempt;
-        drop(batcher);
+        let now = self.cluster.now().mono;
+        self.progress.lock().get_or_insert((now, 0)).1 = attempt;
         self.tell(false, |hold, _| hold.start(attempt));
     }
 
