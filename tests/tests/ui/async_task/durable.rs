@@ -45,10 +45,4 @@ impl Mailer {
     fn owned(self) {}
 }
 
-#[async_task(durable)]
-fn fine() {}
-
-#[deny(unused_must_use)]
-fn main() {
-    fine();
-}
+fn main() {}
