@@ -21,7 +21,6 @@ pub(crate) enum Capture {
     /// The span and what decorators carry, as any call does.
     Context,
     /// The same, for calls that are written in a transaction of the application's.
-    #[cfg_attr(not(feature = "durable"), expect(dead_code))]
     Transaction,
     /// A job's run is made on the timer, which runs no user code.
     Nothing,

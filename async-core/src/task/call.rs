@@ -80,7 +80,9 @@ pub(crate) struct SubmitOptions {
     pub(crate) due: Option<Due>,
     pub(crate) key: Option<Arc<str>>,
     /// Tells apart the durable listeners of one event, which share its key.
+    #[cfg_attr(not(feature = "durable"), expect(dead_code))]
     pub(crate) part: u32,
+    #[cfg_attr(not(feature = "durable"), expect(dead_code))]
     pub(crate) group: Option<Gathered>,
 }
 

@@ -45,6 +45,7 @@ impl<R: Send + 'static> Promise<R> {
         Self { cell }
     }
 
+    #[cfg(feature = "durable")]
     pub(crate) fn call(&self) -> Arc<dyn Call> {
         self.cell.clone()
     }
