@@ -8,7 +8,7 @@ mod request;
 use std::path::Path;
 use std::sync::Arc;
 
-use async_core::{App, AppBuilder, Failure, Tasks};
+use async_core::{App, AppBuilder, Failure};
 use tracing::Level;
 
 pub use self::ledger::{Entry, Event, Ledger};
@@ -23,7 +23,7 @@ pub const ANSWER: &str = "answer: ";
 /// keeps the ledger in its working directory. `LOG` sets the level of its log.
 pub async fn serve(
     builder: AppBuilder,
-    mut answer: impl AsyncFnMut(Request, &Tasks, &Arc<Ledger>) -> Answer,
+    mut answer: impl AsyncFnMut(Request, &App, &Arc<Ledger>) -> Answer,
 ) -> anyhow::Result<()> {
     let level = std::env::var("LOG").map_or(Ok(Level::INFO), |level| level.parse())?;
     let log = tracing_subscriber::fmt().with_ansi(false);
@@ -44,11 +44,11 @@ pub async fn serve(
             .lines()
             .try_for_each(|line| sender.send(line))
     });
-    let (stopping, tasks) = (app.stopping(), app.tasks());
+    let stopping = app.stopping();
     println!("{READY}");
     let answering = async {
         while let Some(line) = lines.recv().await {
-            let answer = answer(serde_json::from_str(&line?)?, &tasks, &ledger).await;
+            let answer = answer(serde_json::from_str(&line?)?, &app, &ledger).await;
             println!("{ANSWER}{}", serde_json::to_string(&answer)?);
         }
         anyhow::Ok(())

@@ -148,6 +148,8 @@ pub enum Request {
     Delete(String),
     /// Gives the `Debug` text of each dead letter's function, arguments and errors.
     Dead,
+    /// Gives whether the app's health is good.
+    IsReady,
 }
 
 /// A [`TaskStatus`], with its state as `Debug` text.

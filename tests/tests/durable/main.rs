@@ -15,6 +15,7 @@ mod cases;
 mod crashes;
 mod deploys;
 mod fleet;
+mod health;
 mod keys;
 #[cfg(feature = "postgres")]
 mod outages;
@@ -83,6 +84,8 @@ macro_rules! on_any_store {
             arguments_and_results_come_back_exactly_or_are_refused,
             awkward_text_in_a_key_or_an_error_harms_no_other_call,
             passwords_and_arguments_stay_out_of_the_most_detailed_log,
+        }, health::{
+            health_stays_bad_while_only_writes_fail,
         }, schema::{
             a_newer_format_is_refused_and_left_alone,
         });
@@ -100,6 +103,8 @@ macro_rules! on_a_server {
         cases!($kind, [#[ignore = $needs]], outages::{
             work_goes_on_after_restarts_and_crashes_of_the_server,
             a_crash_of_the_server_loses_no_call_that_was_just_stored,
+        }, transactions::{
+            a_key_in_an_open_transaction_holds_up_no_other_call,
         });
     };
 }

@@ -54,3 +54,14 @@ fn a_role_that_may_not_make_tables_is_given_the_sql() {
     shop.order(Request::Commit);
     fleet.assert_none_lost();
 }
+
+#[cfg(feature = "postgres")]
+#[test]
+#[ignore = "needs Debian's postgresql"]
+fn a_database_that_cannot_hold_every_text_is_refused() {
+    let mut fleet = Fleet::new(Kind::Postgres);
+    fleet.sql("CREATE DATABASE postgres_latin ENCODING 'LATIN1' TEMPLATE template0");
+    fleet.url += "_latin";
+    let report = fleet.start("shop", "").process().await_line("LATIN1");
+    assert!(report.contains("UTF8"), "{report}");
+}

@@ -51,6 +51,21 @@ pub(crate) fn a_key_in_use_does_not_spoil_the_transaction(kind: Kind) {
     assert_eq!(fleet.unfinished(), 1);
 }
 
+#[cfg(feature = "postgres")]
+pub(crate) fn a_key_in_an_open_transaction_holds_up_no_other_call(kind: Kind) {
+    let (fleet, mut web, mut worker) = shop(kind);
+    web.order(Request::Begin(Call::new(1).key("order")));
+    worker.order(Request::Detach(vec![Call::new(2).key("order")]));
+    worker.store([Call::new(3)]);
+    worker.result(3).unwrap();
+
+    // The call that waited for the key gets it.
+    web.order(Request::RollBack);
+    fleet.await_event(2, &Event::Succeeded);
+    fleet.assert_each_ran_once();
+    assert_eq!(fleet.starts().len(), 2);
+}
+
 pub(crate) fn an_event_reaches_each_listener_only_if_committed(kind: Kind) {
     let (fleet, mut web, _worker) = shop(kind);
     for (id, end) in [(1, Request::RollBack), (2, Request::Commit)] {

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use async_core::{App, Config, Submit, TaskError, TaskHandle, Tasks, publish};
+use async_core::{App, Config, Submit, TaskError, TaskHandle, publish};
 use futures_util::future::join_all;
 use serde_json::json;
 use tests::shop::{self, Act, Answer, Call, Event, Function, Ledger, Request, Sample, Status};
@@ -86,7 +86,7 @@ async fn stream(from: u64, mut end: oneshot::Receiver<()>, ledger: Arc<Ledger>) 
 }
 
 impl Shop {
-    async fn answer(&mut self, request: Request, tasks: &Tasks, ledger: &Arc<Ledger>) -> Answer {
+    async fn answer(&mut self, request: Request, app: &App, ledger: &Arc<Ledger>) -> Answer {
         Ok(match request {
             Request::Store(calls) => json!(self.store(calls, ledger).await?),
             Request::Detach(calls) => json!(calls.into_iter().map(submit).for_each(drop)),
@@ -106,12 +106,13 @@ impl Shop {
             Request::Commit => json!(self.transaction.take().unwrap().end(true).await),
             Request::RollBack => json!(self.transaction.take().unwrap().end(false).await),
             Request::Echo(sample) => json!(format!("{:?}", echo(sample).await?)),
-            Request::Status(key) => json!(tasks.get(key).status().await?.map(Status::from)),
-            Request::Cancel(key) => json!(tasks.get(key).cancel().await?),
-            Request::Retry(key) => json!(tasks.get(key).retry().await?),
-            Request::Delete(key) => json!(tasks.get(key).delete().await?),
+            Request::Status(key) => json!(app.task(key).status().await?.map(Status::from)),
+            Request::Cancel(key) => json!(app.task(key).cancel().await?),
+            Request::Retry(key) => json!(app.task(key).retry().await?),
+            Request::Delete(key) => json!(app.task(key).delete().await?),
+            Request::IsReady => json!(app.health().is_ready()),
             Request::Dead => {
-                let letters = tasks.dead().await?.into_iter();
+                let letters = app.tasks().dead().await?.into_iter();
                 let texts =
                     letters.map(|it| format!("{:?}", (it.function, it.arguments, it.errors)));
                 json!(Vec::from_iter(texts))
@@ -162,8 +163,8 @@ async fn main() -> anyhow::Result<()> {
         transaction: None,
         stream: None,
     };
-    shop::serve(builder, async |request, tasks, ledger| {
-        shop.answer(request, tasks, ledger).await
+    shop::serve(builder, async |request, app, ledger| {
+        shop.answer(request, app, ledger).await
     })
     .await
 }
