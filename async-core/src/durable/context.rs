@@ -1,6 +1,7 @@
 //! What the parts of an app's durable calls share.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use crate::executor::Executors;
@@ -27,6 +28,9 @@ pub(super) struct Context {
     pub(super) queries: tokio::sync::Mutex<Link>,
     outage: Mutex<Option<String>>,
     outage_warnings: Throttle,
+    /// While the outbox is trying calls again, only it can end an outage. A full disk still takes
+    /// the consumer's writes that change nothing.
+    pub(super) is_storing_again: AtomicBool,
 }
 
 impl Context {
@@ -39,6 +43,7 @@ impl Context {
             lease,
             outage: Mutex::default(),
             outage_warnings: Throttle::default(),
+            is_storing_again: AtomicBool::new(false),
         }
     }
 
@@ -67,7 +72,7 @@ impl Context {
     }
 
     pub(super) fn note_answer(&self) {
-        if self.outage.lock().take().is_some() {
+        if !self.is_storing_again.load(Relaxed) && self.outage.lock().take().is_some() {
             tracing::info!(target: "async_core", "the store of durable calls answers again");
         }
     }

@@ -2,6 +2,7 @@
 
 use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use tokio::sync::{Notify, watch};
@@ -106,6 +107,7 @@ impl Outbox {
             let mut batch = self.next_batch();
             if batch.is_empty() {
                 failing = None;
+                self.context.is_storing_again.store(false, Relaxed);
                 self.pushed.notified().await;
                 continue;
             }
@@ -137,6 +139,7 @@ impl Outbox {
             }
             self.refuse(late, unavailable(&fault));
             if is_outage {
+                self.context.is_storing_again.store(true, Relaxed);
                 self.context.note_failure(&fault);
                 *failures += 1;
                 tokio::time::sleep(pause_after(*failures, Duration::from_millis(250))).await;
@@ -163,6 +166,7 @@ impl Outbox {
 
     fn settle(&self, batch: Vec<Entry>, ids: &[Option<i64>], results: &Results, consumer: &Inbox) {
         let stored = || (ids.iter().zip(&batch)).filter_map(|(id, it)| Some(((*id)?, it)));
+        self.context.is_storing_again.store(false, Relaxed);
         self.context.note_answer();
         results.watch(stored().map(|(id, it)| (id, &it.receipt)));
         stored().for_each(|(id, it)| it.receipt.note_stored(id));
