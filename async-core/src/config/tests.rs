@@ -21,7 +21,7 @@ fn every_key_of_the_schema_is_read() {
         for key in table.keys {
             let header = table.header();
             let mut problems = Problems::default();
-            format!("{header}\n{key} = []")
+            format!("{header}\n{key} = [[]]")
                 .parse::<Config>()
                 .unwrap()
                 .settings(&mut problems);

@@ -251,7 +251,7 @@ impl<'a> Attempt<'a> {
         self.end();
         self.header
             .observed()
-            .inspect(|it| it.observer.backing_off(after));
+            .inspect(|it| it.observer.backing_off(self.number(), after));
         Retried::Later
     }
 

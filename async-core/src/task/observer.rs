@@ -12,8 +12,8 @@ pub(crate) trait Observer: Send + Sync {
     /// Called on the worker, before each attempt. They count from 1.
     fn started(&self, attempt: u32);
 
-    /// An attempt has failed, and the next is due after `pause`.
-    fn backing_off(&self, _pause: Duration) {}
+    /// This attempt has failed, and the next is due after `pause`. That may have started by now.
+    fn backing_off(&self, _attempt: u32, _pause: Duration) {}
 
     /// The task has called [`progress`](crate::progress).
     fn progress(&self, _done: u64, _total: u64) {}

@@ -17,6 +17,7 @@ for_every_kind!(
     of_two_keys_that_wait_for_each_other_one_call_is_rejected,
     a_long_wait_in_line_that_is_no_circle_goes_on,
     a_wait_that_was_given_up_closes_no_circle,
+    nor_does_a_handle_that_was_polled_and_is_only_kept,
 );
 
 type Outcome = Result<Attempted, TaskError>;
@@ -164,22 +165,32 @@ fn a_long_wait_in_line_that_is_no_circle_goes_on(kind: Kind) {
 }
 
 fn a_wait_that_was_given_up_closes_no_circle(kind: Kind) {
+    poll_once_and_go_on(kind, false);
+}
+
+fn nor_does_a_handle_that_was_polled_and_is_only_kept(kind: Kind) {
+    poll_once_and_go_on(kind, true);
+}
+
+fn poll_once_and_go_on(kind: Kind, keeps_handle: bool) {
     let (rig, journal) = rig("core_size = 4");
     let (gate, begin, later) = (rig.gate.clone(), tests::Gate::default(), journal.work(2));
     let first = journal.work(1).doing(move || {
         let (gate, begin, later) = (gate.clone(), begin.clone(), later.clone());
         let begun = begin.clone();
-        let other = kind.call(async move {
+        let mut other = kind.call(async move {
             begun.pass().await;
             ordered(kind, later).await
         });
         async move {
-            assert!(other.now_or_never().is_none());
+            assert!((&mut other).now_or_never().is_none());
+            let _kept = keeps_handle.then_some(other);
             begin.open();
             gate.pass().await;
         }
     });
     ordered(kind, first);
+    await_one_in_line(&rig);
     await_one_in_line(&rig);
     rig.finish();
     assert_eq!(journal.ids(), [1, 2]);

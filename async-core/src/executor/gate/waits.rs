@@ -35,6 +35,7 @@ impl Noted {
             waiter,
             call,
             executor: address(gate),
+            is_doubted: false,
         });
         let shared = worker.shared();
         if is_for_turn {
@@ -79,7 +80,7 @@ impl<'a> Waits<'a> {
         let mut waits = HashMap::<_, Vec<_>>::new();
         for gate in gates {
             for worker in gate.workers.records() {
-                for (_, it) in worker.awaited.lock().iter() {
+                for (_, it) in worker.awaited.lock().iter().filter(|it| !it.1.is_doubted) {
                     let gate = gates.iter().find(|gate| address(gate) == it.executor);
                     let node = gate.map(|gate| (&**gate, Arc::clone(&it.call)));
                     waits
@@ -114,9 +115,9 @@ impl<'a> Waits<'a> {
         Vec::from_iter(line.map(|line| (*gate, Arc::clone(&line.first))))
     }
 
-    /// A call that waits for its turn, and the task before it in line, which waits for that call.
+    /// The calls of a circle. It begins with one that waits for its turn, and the task before that in line.
     /// Calls that lead to no such circle are added to `clear`.
-    fn find_circle(&self, start: &Node<'a>, clear: &mut HashSet<usize>) -> Option<[Node<'a>; 2]> {
+    fn find_circle(&self, start: &Node<'a>, clear: &mut HashSet<usize>) -> Option<Vec<Node<'a>>> {
         let mut path = vec![(start.clone(), self.before(start))];
         let mut on_path = HashMap::from([(start.1.address(), 0)]);
         while let Some((node, rest)) = path.last_mut() {
@@ -127,12 +128,13 @@ impl<'a> Waits<'a> {
                 continue;
             };
             if let Some(&from) = on_path.get(&next.1.address()) {
-                let circle =
-                    Vec::from_iter(path[from..].iter().map(|(node, _)| node).chain([&next]));
-                let is_behind =
-                    |[call, _]: &&[&Node<'_>; 2]| may_be_behind(call.1.header().state());
-                if let Some(pair) = circle.array_windows().rfind(is_behind) {
-                    return Some(pair.map(Node::clone));
+                let mut circle = Vec::from_iter(path[from..].iter().map(|(node, _)| node.clone()));
+                if let Some(behind) = circle
+                    .iter()
+                    .rposition(|it| may_be_behind(it.1.header().state()))
+                {
+                    circle.rotate_left(behind);
+                    return Some(circle);
                 }
             } else if !clear.contains(&next.1.address()) {
                 on_path.insert(next.1.address(), path.len());
@@ -156,24 +158,53 @@ pub(super) fn reject(gate: &Gate, call: &dyn Call, first: &dyn Call, how: &str) 
     );
 }
 
+/// Has the waits for the circle's calls count for nothing, until their handles are polled again.
+fn doubt(gates: &[Arc<Gate>], circle: &[Node<'_>]) {
+    let calls = HashSet::<_>::from_iter(circle.iter().map(|it| it.1.address()));
+    for worker in gates.iter().flat_map(|gate| gate.workers.records()) {
+        for (_, it) in worker.awaited.lock().iter_mut() {
+            it.is_doubted |= calls.contains(&it.call.address());
+        }
+    }
+    circle.iter().for_each(|it| it.1.wake_waiter());
+}
+
+/// A handle that a task has polled and then left alone looks like a wait. So a circle is broken only if
+/// the search before found it too, and its tasks have answered by polling again. Gives the calls of
+/// the circles that it has put in doubt.
+fn search(gates: &[Arc<Gate>], suspects: &HashSet<usize>) -> HashSet<usize> {
+    let (waits, mut clear, mut found) = (Waits::of(gates), HashSet::new(), HashSet::new());
+    for start in waits.0.values().flatten() {
+        while let Some(circle) = waits.find_circle(start, &mut clear) {
+            if circle.iter().any(|it| found.contains(&it.1.address())) {
+                break;
+            }
+            let [(gate, call), (_, first), ..] = &circle[..] else {
+                break;
+            };
+            if circle.iter().all(|it| suspects.contains(&it.1.address())) {
+                reject(gate, &**call, &**first, " through other tasks");
+            } else {
+                found.extend(circle.iter().map(|it| it.1.address()));
+                doubt(gates, &circle);
+            }
+        }
+    }
+    found
+}
+
 /// Only a new wait can close a circle, and only while some task waits for a call's turn.
 pub(in crate::executor) async fn break_circles(shared: Arc<Shared>, gates: Arc<[Arc<Gate>]>) {
+    let mut suspects = HashSet::new();
     loop {
         shared.new_wait.notified().await;
         tokio::time::sleep(SEARCH_AFTER).await;
         if shared.waits_for_turns.load(SeqCst) == 0 {
+            suspects.clear();
             continue;
         }
-        let (gates, (done, is_done)) = (Arc::clone(&gates), oneshot::channel::<()>());
-        shared.offload(move || {
-            let (waits, mut clear) = (Waits::of(&gates), HashSet::new());
-            for start in waits.0.values().flatten() {
-                while let Some([(gate, call), (_, first)]) = waits.find_circle(start, &mut clear) {
-                    reject(gate, &*call, &*first, " through other tasks");
-                }
-            }
-            drop(done);
-        });
-        _ = is_done.await;
+        let (gates, (done, found)) = (Arc::clone(&gates), oneshot::channel());
+        shared.offload(move || _ = done.send(search(&gates, &suspects)));
+        suspects = found.await.unwrap_or_default();
     }
 }

@@ -8,6 +8,7 @@ use once_cell::race::OnceBox;
 
 use super::sampler::Sampler;
 use super::stats::FunctionStats;
+use crate::registry::TaskFn;
 use crate::sync::Mutex;
 use crate::sync::atomic::AtomicU64;
 use crate::sync::atomic::Ordering::Relaxed;
@@ -89,6 +90,8 @@ impl Functions {
         let mut named = self.named.lock();
         match named.tallies.get(name) {
             Some(tally) => Arc::clone(tally),
+            // A durable function's calls are runs too.
+            None if TaskFn::named(name).iter().any(|it| it.is_durable) => named.tally(name),
             None if named.jobs == MOST_JOBS => named.tally(OTHER_JOBS),
             None => {
                 named.jobs += 1;

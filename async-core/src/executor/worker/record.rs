@@ -44,6 +44,8 @@ pub(in crate::executor) struct Awaited {
     pub(in crate::executor) call: Arc<dyn Call>,
     /// The address of the call's executor.
     pub(in crate::executor) executor: usize,
+    /// Whether its handle has been woken, and not polled since, so that it may be merely kept.
+    pub(in crate::executor) is_doubted: bool,
 }
 
 pub(in crate::executor) enum Role {

@@ -240,12 +240,11 @@ impl Observer for Progress {
         self.record.state.lock().history.progress = Some((done, total));
     }
 
-    fn backing_off(&self, pause: Duration) {
-        // `advance` sits out a short backoff, and ends a longer one by moving the clock.
-        if nanos(pause) >= SECOND
-            && let Some(run) = self.record.state.lock().run(self.id)
-        {
-            (run.watcher, run.is_backing_off) = (None, true);
+    fn backing_off(&self, attempt: u32, pause: Duration) {
+        if let Some(run) = self.record.state.lock().run(self.id) {
+            run.is_backing_off |= run.attempt == attempt;
+            // `advance` sits out a short backoff, and ends a longer one by moving the clock.
+            run.watcher.take_if(|_| nanos(pause) >= SECOND);
         }
     }
 

@@ -16,7 +16,7 @@ pub(crate) use self::promise::Promise;
 use super::call::{Call, HostRef, Join, Storing, SubmitOptions, Unhosted, Wait, take_held};
 use super::error::{TaskError, TaskErrorKind};
 use super::nesting;
-use super::state::State;
+
 use super::wait::{Spin, block_until, spin_in_poll};
 use crate::sync::Mutex;
 
@@ -211,11 +211,10 @@ impl<R> TaskHandle<R> {
         self.wait = None;
     }
 
-    /// Lets a task that waits on its own executor lend this call its slot.
+    /// Lets a task that waits on its own executor lend this call its slot. Each poll says so anew, since
+    /// the handle may have moved to another task.
     fn offer_slot(&mut self) {
-        if let Some(call) = &self.call
-            && (self.wait.is_none() || call.header().state() == State::Queued)
-        {
+        if let Some(call) = &self.call {
             self.wait = (self.host.awaited(&|| Arc::<dyn Join<R>>::clone(call))).map(Box::new);
         }
     }
