@@ -42,7 +42,7 @@ pub(crate) async fn insert(link: &mut Link, calls: &[&NewCall]) -> Result<Vec<Op
         }
     };
     let text = match calls {
-        // Planning is most of what a lone call costs the server, so it names no more than it must.
+        // Planning is most of what a lone call costs the server, and a function keeps its plans, pooler or not.
         [
             NewCall {
                 function,
@@ -54,12 +54,12 @@ pub(crate) async fn insert(link: &mut Link, calls: &[&NewCall]) -> Result<Vec<Op
                 ..
             },
         ] if !sql.is_sqlite() => {
-            let (calls, namespace) = (sql.table(CALLS), link.database.namespace(&mut sql));
+            let (store, namespace) = (
+                sql.table("async_core_store"),
+                link.database.namespace(&mut sql),
+            );
             let (function, arguments) = (sql.text(*function), sql.text(&**arguments));
-            format!(
-                "INSERT INTO {calls} (namespace, function, arguments) VALUES ({namespace}, {function}, {arguments})
-                 RETURNING id, key, part, {is_flushed}"
-            )
+            format!("SELECT {store}({namespace}, {function}, {arguments})")
         }
         _ => statement(&link.database, &mut sql, calls, is_flushed),
     };

@@ -61,5 +61,15 @@ BEGIN
 END $$;
 CREATE CONSTRAINT TRIGGER async_core_notify AFTER INSERT ON async_core_calls
     INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION async_core_notify();
+CREATE OR REPLACE FUNCTION async_core_store(text, text, text) RETURNS bigint LANGUAGE plpgsql
+SET search_path FROM CURRENT AS $$
+DECLARE made bigint;
+BEGIN
+    IF current_setting('synchronous_commit') = 'off' THEN
+        PERFORM set_config('synchronous_commit', 'on', true);
+    END IF;
+    INSERT INTO async_core_calls (namespace, function, arguments) VALUES ($1, $2, $3) RETURNING id INTO made;
+    RETURN made;
+END $$;
 CREATE TABLE async_core_durable (format integer NOT NULL, id text NOT NULL);
 INSERT INTO async_core_durable VALUES (1, md5(random()::text || clock_timestamp()::text));
