@@ -7,7 +7,8 @@ use axum::extract::rejection::QueryRejection;
 use axum::extract::{Query, State};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use serde::Deserialize;
+use chrono::{DateTime, SecondsFormat, Utc};
+use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
@@ -35,10 +36,18 @@ pub(super) struct Selection {
     function: Option<String>,
     error: Option<String>,
     before: Option<i64>,
+    #[serde(deserialize_with = "instant")]
+    ended_by: Option<DateTime<Utc>>,
     /// For a page.
     limit: Option<usize>,
     /// A change must say that it means more than one, so that a lost `id` cannot delete them all.
     all: bool,
+}
+
+/// It refuses `null`, so that a lost bound cannot delete them all.
+fn instant<'de, D: Deserializer<'de>>(given: D) -> Result<Option<DateTime<Utc>>, D::Error> {
+    let instant = String::deserialize(given)?.parse().map(Some);
+    instant.map_err(|_| serde::de::Error::custom("expected an RFC 3339 instant"))
 }
 
 impl Selection {
@@ -46,6 +55,10 @@ impl Selection {
         let letters = dashboard.tasks.dead();
         let letters = self.id.into_iter().fold(letters, DeadLetters::id);
         let letters = self.before.into_iter().fold(letters, DeadLetters::before);
+        let letters = self
+            .ended_by
+            .into_iter()
+            .fold(letters, DeadLetters::ended_by);
         let letters = self.function.iter().fold(letters, DeadLetters::function);
         self.error.iter().fold(letters, DeadLetters::error)
     }
@@ -80,6 +93,7 @@ pub(super) async fn dead(
     let page = answer_to(selection.of(&dashboard).limit(limit + 1).into_future()).await?;
     Ok(Json(json!({
         "letters": Value::from_iter(page.iter().take(limit).map(letter)),
+        "listed_at": page.first().map(|it| it.listed_at.to_rfc3339_opts(SecondsFormat::Micros, true)),
         "more": page.len() > limit,
     })))
 }
@@ -107,7 +121,7 @@ async fn change(
 ) -> Result<Response, Refusal> {
     let (Json(selection), engine) = (body?, engine(dashboard)?);
     if selection.id.is_some() == selection.all || selection.limit.is_some() {
-        let reason = "give one letter's `id`, or else `\"all\": true` with any of `function`, `error` and `before`";
+        let reason = "give one letter's `id`, or else `\"all\": true` with any of `function`, `error`, `before` and `ended_by`";
         return Err(Refusal(StatusCode::UNPROCESSABLE_ENTITY, reason.into()));
     }
     log_control(

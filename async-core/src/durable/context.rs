@@ -26,6 +26,8 @@ pub(super) struct Context {
     pub(super) lease: Duration,
     /// For what neither stores nor consumes, so that it holds up neither.
     pub(super) queries: tokio::sync::Mutex<Link>,
+    /// A search of their errors may read every one, and must not hold up `queries`.
+    pub(super) dead_letters: tokio::sync::Mutex<Link>,
     outage: Mutex<Option<String>>,
     outage_warnings: Throttle,
     /// While the outbox is trying calls again, only it can end an outage. A full disk still takes
@@ -38,6 +40,7 @@ impl Context {
         let database = Arc::new(database);
         Self {
             queries: Link::new(&database, executors.timer(), QUERY_TIMEOUT, None).into(),
+            dead_letters: Link::new(&database, executors.timer(), QUERY_TIMEOUT, None).into(),
             executors,
             database,
             lease,

@@ -62,7 +62,8 @@ impl DeadLetters {
         self
     }
 
-    /// Only those that have `text` in one of their errors. The case of ASCII letters does not matter.
+    /// Only those that have `text` in one of their errors. Case does not matter, but SQLite ignores
+    /// it only for ASCII letters.
     pub fn error(mut self, text: impl Into<String>) -> Self {
         self.selection.error = Some(text.into());
         self
@@ -77,6 +78,13 @@ impl DeadLetters {
     /// Only those with a lower id. Give it the last id of one page for the next.
     pub fn before(mut self, id: i64) -> Self {
         self.selection.before = Some(id);
+        self
+    }
+
+    /// Only those that had become dead letters by `instant`, on the store's clock. An id cannot say
+    /// that, since an early call may fail late.
+    pub fn ended_by(mut self, instant: DateTime<Utc>) -> Self {
+        self.selection.ended_by = Some(instant.timestamp_micros());
         self
     }
 
@@ -120,10 +128,10 @@ impl DeadLetters {
         };
         let changed = engine.query(|parts| async move {
             let mut count = 0;
-            // Other queries get a turn between the batches.
+            // Listings get a turn between the batches.
             while rest.is_some() {
                 count += calls::change_dead(
-                    &mut *parts.context.queries.lock().await,
+                    &mut *parts.context.dead_letters.lock().await,
                     &mut rest,
                     retries,
                 )
@@ -142,7 +150,12 @@ impl DeadLetters {
             return Ok(Vec::new());
         };
         let page = engine.query(|parts| async move {
-            calls::dead_letters(&mut *parts.context.queries.lock().await, &selection, limit).await
+            calls::dead_letters(
+                &mut *parts.context.dead_letters.lock().await,
+                &selection,
+                limit,
+            )
+            .await
         });
         let letters = page.await?.into_iter().map(|it| DeadLetter {
             itself: Self::new(self.engine.clone(), None).id(it.id),
@@ -155,6 +168,7 @@ impl DeadLetters {
             attempts: it.attempts,
             errors: it.errors.all(),
             ended_at: to_date(i128::from(it.ended_at) * 1000),
+            listed_at: to_date(i128::from(it.listed_at) * 1000),
         });
         Ok(letters.collect())
     }
@@ -191,6 +205,9 @@ pub struct DeadLetter {
     pub errors: Vec<String>,
     /// When it became a dead letter, on the store's clock.
     pub ended_at: DateTime<Utc>,
+    /// When it was read, on the store's clock. Give it to [`DeadLetters::ended_by`] to leave out
+    /// those that have come since.
+    pub listed_at: DateTime<Utc>,
     itself: DeadLetters,
 }
 

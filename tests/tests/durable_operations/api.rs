@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use async_core::dashboard::Dashboard;
 use async_core::{App, Submit};
+use futures_executor::block_on;
 use serde_json::{Value, json};
 use tests::{Gate, eventually};
 
 use crate::rig::{Held, Server, TOKEN};
-use crate::{CARD, builder, export, fail_to_charge, open_bank};
+use crate::{CARD, builder, export, fail_to_charge, fail_with, open_bank};
 
 /// Waits for the function's counts of pending, queued, running and dead calls, and gives its figures.
 #[track_caller]
@@ -85,8 +86,64 @@ pub(crate) fn count_list_retry_and_delete(app: &App, server: &Server, gate: &Gat
             .succeeded,
         2
     );
-    assert_eq!(change("delete", json!({"all": true})), 2);
+    let listed_at = server.get("api/dead").json()["listed_at"].take();
+    assert_eq!(
+        change(
+            "delete",
+            json!({"all": true, "ended_by": "2000-01-01T00:00:00Z"})
+        ),
+        0
+    );
+    assert_eq!(
+        change("delete", json!({"all": true, "ended_by": listed_at})),
+        2
+    );
     await_counts(server, "charge", [0; 4]);
+    the_filter_sees_each_error_as_it_was(app);
+}
+
+fn the_filter_sees_each_error_as_it_was(app: &App) {
+    for error in ["disk\nfull", "a\0b", r"c\u0000d"] {
+        fail_with(error.into()).wait().unwrap_err();
+    }
+    for (part, expected) in [
+        ("nfull", &[][..]),
+        (",", &[]),
+        ("[", &[]),
+        ("K\nF", &["disk\nfull"]),
+        ("\0b", &["a\0b"]),
+        ("b", &["a\0b"]),
+        ("u0000", &[r"c\u0000d"]),
+        (r"\", &[r"c\u0000d"]),
+    ] {
+        let letters = block_on(app.tasks().dead().error(part).into_future()).unwrap();
+        let found = Vec::from_iter(letters.iter().map(|it| &it.errors[0]));
+        assert_eq!(found, expected, "{part:?}");
+    }
+    let delete = |part| block_on(app.tasks().dead().error(part).delete_all()).unwrap();
+    assert_eq!([",", ""].map(delete), [0, 3]);
+}
+
+#[test]
+fn a_late_failure_of_an_early_call_is_not_among_those_listed() {
+    let app = builder(&Gate::default()).start_test().unwrap();
+    let (server, minute) = (Server::of(&app), Duration::from_secs(60));
+    let early = Submit::after(minute).call(|| fail_with("early".into()));
+    fail_to_charge(1);
+    let listed_at = server.get("api/dead").json()["listed_at"].take();
+    app.advance_blocking(minute);
+    early.wait().unwrap_err();
+
+    let delete = |bound| server.post("api/dead/delete", json!({"all": true, "ended_by": bound}));
+    assert_eq!(
+        [Value::Null, json!("noon")].map(|it| delete(it).status),
+        [422; 2]
+    );
+    assert_eq!(delete(listed_at).json()["count"], 1);
+    assert_eq!(
+        server.get("api/dead").json()["letters"][0]["errors"][0],
+        "early"
+    );
 }
 
 #[test]

@@ -43,6 +43,11 @@ fn export(month: u8, #[inject] gate: Inject<Gate>) -> u8 {
     month
 }
 
+#[async_task(durable, retry(attempts = 2, backoff = 0))]
+fn fail_with(error: String) -> Result<(), String> {
+    Err(error)
+}
+
 fn builder(gate: &Gate) -> AppBuilder {
     let builder = App::builder().manage(Bank::default()).manage(gate.clone());
     builder.on_failure(|_| ())

@@ -1,5 +1,7 @@
 //! The page, in a real browser.
 
+use std::time::Duration;
+
 use tests::Gate;
 
 use crate::browser::{Browser, ENTER, part};
@@ -46,4 +48,20 @@ fn an_operator_sees_progress_and_clears_the_dead_letters() {
     browser.sees(&part("default/charge", "ended"), "7 succeeded");
     browser.awaits("!document.querySelector('#findings [data-key=dead]')");
     browser.sees("#findings", "13 failures in the last 10 minutes");
+}
+
+#[test]
+#[ignore = "needs Debian's chromium and chromium-driver"]
+fn delete_all_spares_a_letter_that_comes_after_the_click() {
+    let app = builder(&Gate::default()).start_test().unwrap();
+    let server = Server::of(&app);
+    fail_to_charge(2);
+    let browser = Browser::on(&server);
+    browser.sees("#letters li", "order = 2");
+    browser.press("#delete-all", ENTER);
+    app.advance_blocking(Duration::from_secs(1));
+    fail_to_charge(1);
+    browser.awaits("document.querySelectorAll('#letters li').length === 3");
+    browser.press("#yes", ENTER);
+    browser.sees("#toast", "Deleted 2 dead letters");
 }

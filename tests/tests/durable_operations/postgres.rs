@@ -17,6 +17,13 @@ fn calls_of_others_are_counted_and_an_outage_is_told_of() {
     count_list_retry_and_delete(&app, &server, &held.0);
     held.0.open();
 
+    // A connection shows its last query, so the search had one that `status` does not use.
+    server.get("api/dead?error=slow");
+    app.tasks().get("none").status_blocking().unwrap();
+    let searches =
+        "SELECT count(*) FROM pg_stat_activity WHERE query LIKE 'SELECT id, function%strpos%'";
+    assert_eq!(output(store.client().arg(searches)), "1");
+
     let strangers =
         "INSERT INTO async_core_calls (function) SELECT 'f' || n FROM generate_series(101, 250) n";
     output(store.client().arg(strangers));

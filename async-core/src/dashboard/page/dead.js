@@ -4,7 +4,7 @@ const LETTERS = 10;
 
 /** The `before` of each page up to the one that is shown. The first has none. */
 let letterPages = [];
-/** The filters that the letters on the screen were asked for with, and the letters. */
+/** The filters that the letters on the screen were asked for with, the letters, and when the store listed them. */
 let shownLetters = { filters: {}, letters: [] };
 
 const letterRows = new Rows("letters", "letter-template", (it) => it.id, (row) => {
@@ -37,9 +37,9 @@ byId("older").onclick = () => (turnLettersTo([...letterPages, shownLetters.lette
 
 const functionChoices = new Rows("dead-function", "choice-template", (name) => name);
 
-function showLetters(filters, { letters = [], more, error }) {
+function showLetters(filters, { letters = [], listed_at, more, error }) {
   if (!error && letters.length === 0 && letterPages.length > 0) return turnLettersTo(letterPages.slice(0, -1));
-  shownLetters = { filters, letters };
+  shownLetters = { filters, letters, listed_at };
   const isFiltered = Object.keys(filters).length > 0;
   const names = [...stored.filter((it) => it.dead.count).map((it) => it.name), ...letters.map((it) => it.function)];
   functionChoices.update([...new Set(["", ...names, byId("dead-function").value].sort())], (name, { element }) => {
@@ -71,11 +71,11 @@ function showLetters(filters, { letters = [], more, error }) {
 for (const [verb, label] of [["retry", "Retry"], ["delete", "Delete"]]) {
   const button = byId(`${verb}-all`);
   button.onclick = async () => {
-    // Those that the operator has seen the list for, whatever the fields say by now.
-    const { filters } = shownLetters;
+    // Those that the operator has seen the list for, whatever the fields say by now and whatever has died since.
+    const { filters, listed_at } = shownLetters;
     const which = `${filters.function ? ` of ${brief(filters.function)}` : ""}${filters.error ? ` with “${brief(filters.error)}” in an error` : ""}`;
     const question = `${label} every dead letter${which}${verb === "delete" ? ", for good" : ""}?`;
-    if (await confirmed(question, `${label} all`)) changeLetters(button, verb, { all: true, ...filters });
+    if (await confirmed(question, `${label} all`)) changeLetters(button, verb, { all: true, ended_by: listed_at, ...filters });
   };
 }
 

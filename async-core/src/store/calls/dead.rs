@@ -23,6 +23,7 @@ pub(crate) struct Selection {
     pub(crate) error: Option<String>,
     /// Their ids are lower.
     pub(crate) before: Option<i64>,
+    pub(crate) ended_by: Option<Micros>,
     /// Their ids are higher. It makes the order oldest first.
     pub(crate) after: Option<i64>,
 }
@@ -35,6 +36,8 @@ impl Selection {
             self.id.map(|it| format!("AND id = {}", sql.int(it))),
             self.before.map(|it| format!("AND id < {}", sql.int(it))),
             self.after.map(|it| format!("AND id > {}", sql.int(it))),
+            self.ended_by
+                .map(|it| format!("AND ended_at <= {}", sql.int(it))),
             (self.key.as_deref()).map(|it| format!("AND key = {}", sql.text(it))),
             (self.function.as_deref()).map(|it| format!("AND function = {}", sql.text(it))),
             (self.error.as_deref()).map(|it| has_error(sql, it)),
@@ -48,11 +51,27 @@ impl Selection {
 }
 
 fn has_error(sql: &mut Sql<'_>, part: &str) -> String {
-    // The errors are JSON, so this looks for the part as that spells it.
+    // The errors are a JSON array. Only a row whose text has the part, as JSON spells it, is parsed.
     let quoted = serde_json::Value::from(part).to_string();
-    let part = sql.text(quoted[1..quoted.len() - 1].to_owned());
-    let find = if sql.is_sqlite() { "instr" } else { "strpos" };
-    format!("AND {find}(lower(errors), lower({part})) > 0")
+    let quoted = sql.text(quoted[1..quoted.len() - 1].to_owned());
+    // PostgreSQL cannot parse a NUL. Escaped backslashes go first, since `u0000` may follow one.
+    let errors = [(r"\\", r"\u005c"), (r"\u0000", r"\ufffd")]
+        .into_iter()
+        .fold("errors".to_owned(), |text, (from, to)| {
+            format!("replace({text}, {}, {})", sql.text(from), sql.text(to))
+        });
+    let part = sql.text(part.replace('\0', "\u{fffd}"));
+    let (find, each) = match sql.is_sqlite() {
+        true => ("instr", format!("json_each({errors})")),
+        false => (
+            "strpos",
+            format!("json_array_elements_text({errors}::json)"),
+        ),
+    };
+    format!(
+        "AND {find}(lower(errors), lower({quoted})) > 0
+         AND EXISTS (SELECT 1 FROM {each} AS error WHERE {find}(lower(error.value), lower({part})) > 0)"
+    )
 }
 
 #[derive(Debug)]
@@ -66,6 +85,7 @@ pub(crate) struct Dead {
     pub(crate) attempts: u32,
     pub(crate) errors: Errors,
     pub(crate) ended_at: Micros,
+    pub(crate) listed_at: Micros,
 }
 
 pub(crate) async fn dead_letters(
@@ -74,8 +94,9 @@ pub(crate) async fn dead_letters(
     most: usize,
 ) -> Result<Vec<Dead>, Fault> {
     let mut sql = link.sql().await?;
+    let now = sql.now();
     let clauses = selection.clauses(&link.database, &mut sql, most);
-    sql.push(format!("SELECT id, function, key, arguments, summary, outcome, attempts, errors, ended_at {clauses}"));
+    sql.push(format!("SELECT id, function, key, arguments, summary, outcome, attempts, errors, ended_at, {now} {clauses}"));
     let rows = link.read(sql).await?.map(|mut row| Dead {
         id: row.int(),
         function: row.text(),
@@ -86,6 +107,7 @@ pub(crate) async fn dead_letters(
         attempts: row.count(),
         errors: Errors(row.optional_text()),
         ended_at: row.int(),
+        listed_at: row.int(),
     });
     Ok(rows.collect())
 }
