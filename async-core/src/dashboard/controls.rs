@@ -9,7 +9,7 @@ use axum::http::StatusCode;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Body, Dashboard, Named, Refusal, Shared, log_control};
+use super::{Body, Dashboard, Refusal, Shared, log_control};
 use crate::app::log_executor;
 use crate::{Executor, ExecutorConfig, Growth, Job, TaskErrorKind};
 
@@ -21,11 +21,20 @@ const MOST_QUEUED: usize = 1_000_000_000;
 
 type Answer = Result<StatusCode, Refusal>;
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Target {
+    name: String,
+    /// The id of the only process that may act.
+    process: Option<String>,
+}
+
 /// The sizes may be anything, so that a refusal can name the key and its range.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Sizes {
     name: String,
+    process: Option<String>,
     core_size: Option<Value>,
     max_size: Option<Value>,
     queue_capacity: Option<Value>,
@@ -33,7 +42,7 @@ pub(super) struct Sizes {
 }
 
 /// Does not wait for the run, but tells of one that was refused at once.
-pub(super) async fn run(State(dashboard): Shared, body: Body<Named>) -> Answer {
+pub(super) async fn run(State(dashboard): Shared, body: Body<Target>) -> Answer {
     let run = job(&dashboard, body, "runs")?.run_now();
     if run.is_done()
         && let Err(error) = run.await
@@ -44,13 +53,13 @@ pub(super) async fn run(State(dashboard): Shared, body: Body<Named>) -> Answer {
     Ok(StatusCode::ACCEPTED)
 }
 
-pub(super) async fn pause(State(dashboard): Shared, body: Body<Named>) -> Answer {
+pub(super) async fn pause(State(dashboard): Shared, body: Body<Target>) -> Answer {
     let job = job(&dashboard, body, "pauses")?;
     job.pause();
     stored(&dashboard, job).await
 }
 
-pub(super) async fn resume(State(dashboard): Shared, body: Body<Named>) -> Answer {
+pub(super) async fn resume(State(dashboard): Shared, body: Body<Target>) -> Answer {
     let job = job(&dashboard, body, "resumes")?;
     job.resume();
     stored(&dashboard, job).await
@@ -59,18 +68,21 @@ pub(super) async fn resume(State(dashboard): Shared, body: Body<Named>) -> Answe
 /// Succeeds once a cluster job's pause, or its end, holds for every replica.
 async fn stored(dashboard: &Dashboard, job: Job) -> Answer {
     let jobs = [job];
-    let stored = tokio::time::timeout(STORED_WITHIN, dashboard.scheduler.synchronise(&jobs)).await;
+    let stored = dashboard.scheduler.synchronise(&jobs, Duration::ZERO);
+    let stored = tokio::time::timeout(STORED_WITHIN, stored).await;
     let Err(why) = stored.unwrap_or_else(|_| Err("it has not answered".into())) else {
         return Ok(StatusCode::NO_CONTENT);
     };
     let reason = format!(
-        "the other replicas will follow only once this one reaches the cluster's store: {why}"
+        "it holds only here: the other replicas follow once this one reaches the cluster's store, \
+         and it is lost if this one stops first: {why}"
     );
     Err(Refusal(StatusCode::SERVICE_UNAVAILABLE, reason))
 }
 
-pub(super) async fn pause_executor(State(dashboard): Shared, body: Body<Named>) -> Answer {
-    let executor = executor(&dashboard, &body?.name)?;
+pub(super) async fn pause_executor(State(dashboard): Shared, body: Body<Target>) -> Answer {
+    let Json(Target { name, process }) = body?;
+    let executor = executor(&dashboard, &name, process)?;
     executor.pause();
     if !executor.is_paused() {
         let reason = "the app is shutting down, and must finish its calls";
@@ -80,8 +92,9 @@ pub(super) async fn pause_executor(State(dashboard): Shared, body: Body<Named>) 
     Ok(StatusCode::NO_CONTENT)
 }
 
-pub(super) async fn resume_executor(State(dashboard): Shared, body: Body<Named>) -> Answer {
-    let executor = executor(&dashboard, &body?.name)?;
+pub(super) async fn resume_executor(State(dashboard): Shared, body: Body<Target>) -> Answer {
+    let Json(Target { name, process }) = body?;
+    let executor = executor(&dashboard, &name, process)?;
     executor.resume();
     log_control("resumes executor", executor.name());
     Ok(StatusCode::NO_CONTENT)
@@ -89,7 +102,7 @@ pub(super) async fn resume_executor(State(dashboard): Shared, body: Body<Named>)
 
 pub(super) async fn resize(State(dashboard): Shared, body: Body<Sizes>) -> Answer {
     let Json(sizes) = body?;
-    let executor = executor(&dashboard, &sizes.name)?;
+    let executor = executor(&dashboard, &sizes.name, sizes.process)?;
     let growth = sizes.growth.map(|word| word.parse()).transpose();
     let mut changes = ExecutorConfig {
         core_size: size("core_size", sizes.core_size, 0..=MOST_SLOTS)?,
@@ -131,13 +144,30 @@ fn unfit(reason: String) -> Refusal {
 }
 
 /// Finds the job, and logs what the dashboard `does` to it.
-fn job(dashboard: &Dashboard, body: Body<Named>, does: &str) -> Result<Job, Refusal> {
-    let job = dashboard.job(&body?.name)?;
+fn job(dashboard: &Dashboard, body: Body<Target>, does: &str) -> Result<Job, Refusal> {
+    let Json(Target { name, process }) = body?;
+    check_process(dashboard, process)?;
+    let job = dashboard.job(&name)?;
     log_control(&format!("{does} job"), job.name());
     Ok(job)
 }
 
-fn executor<'a>(dashboard: &'a Dashboard, name: &str) -> Result<&'a Executor, Refusal> {
+fn executor<'a>(
+    dashboard: &'a Dashboard,
+    name: &str,
+    process: Option<String>,
+) -> Result<&'a Executor, Refusal> {
+    check_process(dashboard, process)?;
     let found = dashboard.executors.iter().find(|it| it.name() == name);
     found.ok_or_else(|| Refusal::missing("executor", name))
+}
+
+/// Behind a load balancer, a request may reach another process than the one that its sender saw.
+fn check_process(dashboard: &Dashboard, meant: Option<String>) -> Result<(), Refusal> {
+    if meant.is_none_or(|id| id == dashboard.process_id()) {
+        return Ok(());
+    }
+    let reason = "another process got the request, and did nothing: the service has restarted, \
+                  or this address leads to several replicas";
+    Err(Refusal(StatusCode::CONFLICT, reason.into()))
 }

@@ -14,7 +14,10 @@ use crate::Job;
 
 /// How long a reader waits for the cluster's store, before it gets what was last heard.
 const FRESH_WITHIN: Duration = Duration::from_millis(500);
-/// The store is asked about this many of the jobs in an answer.
+/// How old the status of a cluster job may be if it is shown, and if it is only counted.
+const SHOWN_AGE: Duration = Duration::from_millis(500);
+const COUNTED_AGE: Duration = Duration::from_secs(5);
+/// The store is asked that often about this many of the jobs in an answer.
 const MOST_FRESHENED: usize = 100;
 const MOST_PAUSES_NAMED: usize = 20;
 
@@ -46,8 +49,15 @@ pub(super) async fn list(
 ) -> Result<Response, Refusal> {
     let Query(selection) = query?;
     let scheduler = dashboard.scheduler.clone();
-    let (mut answer, shown) = off_thread(move || selection.of(scheduler.jobs())).await;
-    freshen(&dashboard, &shown[..shown.len().min(MOST_FRESHENED)]).await;
+    let jobs = off_thread(move || scheduler.jobs()).await;
+    freshen(&dashboard, &jobs, COUNTED_AGE).await;
+    let (mut answer, shown) = off_thread(move || selection.of(jobs)).await;
+    freshen(
+        &dashboard,
+        &shown[..shown.len().min(MOST_FRESHENED)],
+        SHOWN_AGE,
+    )
+    .await;
     let respond = move || {
         answer["jobs"] = shown.iter().map(|job| views::job(&job.status())).collect();
         Json(answer).into_response()
@@ -60,15 +70,15 @@ pub(super) async fn one(
     query: Result<Query<Named>, QueryRejection>,
 ) -> Result<Json<Value>, Refusal> {
     let job = dashboard.job(&query?.name)?;
-    freshen(&dashboard, std::slice::from_ref(&job)).await;
+    freshen(&dashboard, std::slice::from_ref(&job), SHOWN_AGE).await;
     let mut answer = views::job(&job.status());
     answer["history"] = job.history().iter().map(views::run).collect();
     Ok(Json(answer))
 }
 
 /// An outage is told of by `api/process`.
-async fn freshen(dashboard: &Dashboard, jobs: &[Job]) {
-    _ = tokio::time::timeout(FRESH_WITHIN, dashboard.scheduler.synchronise(jobs)).await;
+async fn freshen(dashboard: &Dashboard, jobs: &[Job], age: Duration) {
+    _ = tokio::time::timeout(FRESH_WITHIN, dashboard.scheduler.synchronise(jobs, age)).await;
 }
 
 impl Selection {

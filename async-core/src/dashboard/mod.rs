@@ -170,6 +170,13 @@ impl Dashboard {
         false
     }
 
+    /// Differs between replicas, and after a restart.
+    fn process_id(&self) -> String {
+        let (host, pid) = (gethostname::gethostname(), std::process::id());
+        let start = self.history.started_at.timestamp_micros();
+        format!("{}:{pid}:{start}", host.display())
+    }
+
     fn job(&self, name: &str) -> Result<Job, Refusal> {
         (self.scheduler.try_job(name)).ok_or_else(|| Refusal::missing("job", name))
     }

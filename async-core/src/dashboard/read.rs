@@ -14,6 +14,7 @@ use crate::{HealthProblem, HealthProblemKind};
 
 pub(super) async fn process(State(dashboard): Shared) -> Json<Value> {
     Json(json!({
+        "id": dashboard.process_id(),
         "name": dashboard.name,
         "host": gethostname::gethostname().to_string_lossy(),
         "pid": std::process::id(),

@@ -42,7 +42,8 @@ impl Job {
     /// [`run_now`](Self::run_now) still works.
     ///
     /// A `cluster` job is paused for every replica, and over restarts, once the store has been told.
-    /// This does not wait for that, but a shutdown does.
+    /// This does not wait for that. A shutdown does, for up to 3 s; if the store is unreachable then,
+    /// the pause is lost and a warning names the job. The same goes for a resume.
     pub fn pause(&self) {
         drop(self.table.pause(&self.record));
     }

@@ -154,15 +154,19 @@ impl Scheduler {
             .for_each(|cluster| cluster.probe());
     }
 
-    /// Resolves once the store has the pauses of `jobs`, and their statuses are fresh from it. Fails
-    /// with the reason if it cannot be used.
+    /// Resolves once the store has the pauses of `jobs`, and their statuses are no older than `age`.
+    /// Fails with the reason if it cannot be used.
     #[cfg(feature = "dashboard")]
-    pub(crate) async fn synchronise(&self, jobs: &[Job]) -> Result<(), String> {
+    pub(crate) async fn synchronise(
+        &self,
+        jobs: &[Job],
+        age: std::time::Duration,
+    ) -> Result<(), String> {
         let Some(cluster) = &self.table.cluster else {
             return Ok(());
         };
-        let names = Vec::from_iter(jobs.iter().map(Job::name));
-        cluster.synchronise(&names).await
+        let names = Vec::from_iter(jobs.iter().filter(|job| job.is_cluster()).map(Job::name));
+        cluster.synchronise(&names, age).await
     }
 
     /// The last step of a drain. Blocks briefly, until the store has taken the leases back.

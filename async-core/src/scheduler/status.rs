@@ -40,7 +40,8 @@ pub struct JobStatus {
     pub waiting: usize,
     /// Whether a run is waiting for those to end.
     pub queued: bool,
-    /// The oldest run that has started and not ended, here or under another replica's lease.
+    /// The oldest run that has started and not ended here, or else the one that another replica has
+    /// claimed. That one has a `replica` and the claim's time as its start, and may still be waiting there.
     pub current_run: Option<JobRun>,
     /// The first of [`Job::history`](crate::Job::history).
     pub last_run: Option<JobRun>,
@@ -58,7 +59,7 @@ pub struct JobStatus {
     pub progress: Option<(u64, u64)>,
     /// When a run last ended in success.
     pub last_success: Option<DateTime<Utc>>,
-    /// When it last had any other outcome.
+    /// When it last had any other outcome, but for an outage of the cluster's store.
     pub last_failure: Option<DateTime<Utc>>,
     /// For a `cluster` job, the replica that ran it last.
     pub last_replica: Option<String>,

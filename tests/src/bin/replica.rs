@@ -139,10 +139,24 @@ fn main() -> anyhow::Result<()> {
     let routes = Dashboard::guarded_by_application(&app)
         .controls(true)
         .router();
+    let (executor, gate) = (
+        app.executor(&scheduler.job("job").status().executor),
+        replica.gate.clone(),
+    );
     std::thread::spawn(move || {
         for command in std::io::stdin().lines().map_while(Result::ok) {
             if command == "serve" {
                 println!("serve: {}", serve(routes.clone()));
+                continue;
+            }
+            if command == "take_a_slot" {
+                let gate = gate.clone();
+                executor.spawn_blocking(move || {
+                    println!("take_a_slot: taken");
+                    while !gate.exists() {
+                        std::thread::sleep(Duration::from_millis(10));
+                    }
+                });
                 continue;
             }
             let scheduler = commands.clone();

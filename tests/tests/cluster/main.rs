@@ -15,6 +15,9 @@
 
 #[macro_use]
 mod cases;
+#[expect(dead_code, reason = "`operations` uses more of it")]
+#[path = "../operations/browser.rs"]
+mod browser;
 mod connecting;
 mod cut_short;
 mod dashboard;
@@ -25,9 +28,13 @@ mod in_force;
 mod left_out;
 mod one_replica;
 mod outages;
+mod paused_executor;
 mod pauses;
 mod relay;
 mod replicas;
+#[expect(dead_code, reason = "`browser` needs it")]
+#[path = "../operations/rig.rs"]
+mod rig;
 mod servers;
 mod sql;
 mod start_up;
@@ -76,6 +83,9 @@ macro_rules! on_a_shared_store {
             a_pause_holds_for_every_replica_and_over_restarts,
             a_process_without_a_scheduler_pauses_and_resumes_the_workers,
             a_pause_is_written_back_to_a_store_that_has_lost_it,
+        }, paused_executor::{
+            a_queued_claim_goes_to_another_replica_with_its_tick,
+            a_run_now_does_not_keep_the_lease,
         }, history::{
             every_replica_has_the_history_also_after_a_restart,
             a_killed_run_and_its_repeat_are_in_the_history,
@@ -111,6 +121,7 @@ macro_rules! on_a_server {
             a_fast_clock_starts_nothing_early,
         }, pauses::{
             a_pause_during_an_outage_is_stored_after_it,
+            a_pause_that_a_shutdown_loses_is_warned_of,
         }, dashboard::{
             dashboards_agree_on_a_job_and_tell_of_an_outage,
         }, cut_short::{

@@ -93,3 +93,19 @@ pub(crate) fn a_pause_is_written_back_to_a_store_that_has_lost_it(kind: Kind) {
     });
     await_paused(&fleet, &mut [fleet.start(9)], true);
 }
+
+pub(crate) fn a_pause_that_a_shutdown_loses_is_warned_of(kind: Kind) {
+    let mut server = Server::start(kind);
+    let fleet = Fleet::new(&server, OFTEN, 0);
+    let mut replica = fleet.start(0);
+    fleet.await_starts(1);
+    server.crash();
+    fleet.await_line(WAITS);
+    replica.ask("pause");
+    replica.0.signal("TERM");
+    let (_, output) = replica.0.finish();
+    assert!(
+        output.contains("make them again: the pause of job `job`"),
+        "{output}"
+    );
+}

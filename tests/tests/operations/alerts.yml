@@ -132,6 +132,27 @@ tests:
         exp_alerts: *failing
       - { eval_time: 3h, alertname: JobFailing }
 
+  - name: an outage at 1h, which sets no last failure, is not remembered as the job's
+    interval: 5m
+    input_series:
+      - series: 'async_core_job_scheduled{job="shop", instance="a", job_name="daily_report"}'
+        values: 1x240
+      - series: 'async_core_job_last_success_timestamp_seconds{job="shop", instance="a", job_name="daily_report"}'
+        values: 60x240
+      - series: 'async_core_job_failures_total{job="shop", instance="a", job_name="daily_report"}'
+        values: 0x11 1x228
+      - series: 'async_core_health_problems{job="shop", instance="a", kind="store"}'
+        values: 0x11 1x2 0x225
+    alert_rule_test:
+      - eval_time: 70m
+        alertname: StoreUnreachable
+        exp_alerts:
+          - exp_labels: { job: shop }
+            exp_annotations: { summary: shop cannot use its store }
+      - { eval_time: 70m, alertname: JobFailing }
+      - { eval_time: 20h, alertname: StoreUnreachable }
+      - { eval_time: 20h, alertname: JobFailing }
+
   - name: an outage gives one alert, and a pool its own
     interval: 1m
     input_series:

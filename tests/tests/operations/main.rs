@@ -6,6 +6,7 @@ mod guards;
 mod health;
 mod metrics;
 mod near_misses;
+mod other_process;
 mod page;
 mod page_executors;
 mod page_jobs;

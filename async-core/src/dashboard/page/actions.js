@@ -60,11 +60,14 @@ function act(button, path, body, { done, couldNot }) {
   });
 }
 
+/** Names a job or an executor for a control. Unless it is the cluster's, only the process on the screen may act. */
+const targetOf = ({ name, cluster }) => (cluster ? { name } : { name, process: lastProcess.id });
+
 /** Pauses or resumes a job or an executor, whichever its button said. */
 function togglePause(button, kind, { name, paused, cluster }) {
   const [verb, done] = paused ? ["resume", "Resumed"] : ["pause", "Paused"];
   const scope = cluster ? "on every replica" : "in this process";
-  act(button, `${kind}/${verb}`, { name }, {
+  act(button, `${kind}/${verb}`, targetOf({ name, cluster }), {
     done: () => `${done} ${brief(name)} ${scope}`,
     couldNot: `${verb} ${brief(name)}`,
   });

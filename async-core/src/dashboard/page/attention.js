@@ -67,9 +67,9 @@ function showFailures({ total, failures }, now) {
 let lastProcess = remembered("process");
 
 function noteProcess({ process, executors, jobs }, now) {
-  const { host, pid, started_at } = process;
+  const { id, host, pid, started_at } = process;
   const pauses = [...executors.filter((it) => it.paused).map((it) => it.name), ...jobs.paused_here].map(brief);
-  const [before, id] = [lastProcess, `${host} ${pid} ${started_at}`];
+  const before = lastProcess;
   lastProcess = { id, now, pauses };
   remember("process", lastProcess);
   if (!before || before.id === id) return;
@@ -78,10 +78,10 @@ function noteProcess({ process, executors, jobs }, now) {
   const gone = before.pauses.filter((name) => !pauses.includes(name));
   const news = Date.parse(started_at) >= before.now
     ? `The service restarted at ${clockTime(started_at, now)}. Its counts began again, and any resize or pause `
-      + "is gone, except a cluster job's."
+      + `is gone, except a cluster job's.${gone.length ? ` No longer paused: ${gone.join(", ")}.` : ""}`
     : `Another replica has answered: pid ${pid} on ${host}. Executors, counts and jobs without `
-      + "cluster are each replica's own, and so are their controls.";
-  show(byId("notice-text"), gone.length ? `${news} No longer paused: ${gone.join(", ")}.` : news);
+      + "cluster are each replica's own, and so are their controls. Open one replica's address, or use a sticky session.";
+  show(byId("notice-text"), news);
   byId("notice").hidden = false;
 }
 

@@ -22,10 +22,11 @@ function showHistory(job, now) {
   const keyed = runs.map((run, place) => ({ ...run, key: `${runs.length - place} ${run.tick}` }));
   runRows.update(keyed, (run, row) => {
     if (run.outcome) showOutcome(row.outcome, run.outcome);
-    else show(row.outcome, "Running", "busy");
+    else showActivity(row.outcome, job);
     show(row.error, run.error ?? "");
     show(row.tick, clockTime(run.tick, now));
-    show(row.start, run.started_at ? clockTime(run.started_at, now) : "–");
+    const isClaim = !run.outcome && run.replica;
+    show(row.start, run.started_at && !isClaim ? clockTime(run.started_at, now) : "–");
     show(row.duration, run.duration === null ? "–" : span(run.duration));
     show(row.attempt, String(run.attempt));
     show(row.replica, run.replica ?? "this process");

@@ -46,7 +46,7 @@ const jobRows = new Rows("jobs", "job-template", (job) => job.name, (row) => {
   row.pause.onclick = () => togglePause(row.pause, "jobs", row.item);
   row.run.onclick = () => {
     const { name } = row.item;
-    act(row.run, "jobs/run", { name }, { done: () => `Asked for a run of ${brief(name)}`, couldNot: `run ${brief(name)}` });
+    act(row.run, "jobs/run", targetOf(row.item), { done: () => `Asked for a run of ${brief(name)}`, couldNot: `run ${brief(name)}` });
   };
 });
 
@@ -81,21 +81,33 @@ function showJobs({ total, matching, failing, paused, jobs, rows }, now) {
   byId("next").ariaDisabled = offset + PAGE >= matching;
 }
 
-/** What it is doing: nothing, running, or waiting. */
+/** What it is doing: nothing, running or waiting. Of another replica's run, only the claim is known. */
 function activity({ running, waiting, current_run }) {
+  if (current_run?.replica) return "Claimed";
   if (running > waiting || (current_run && waiting === 0)) return "Running";
   return waiting ? "Waiting" : "";
+}
+
+function showActivity(element, job) {
+  show(element, activity(job), activity(job) === "Waiting" ? "warn" : "busy");
 }
 
 function currentRun(job, now) {
   const { current_run: run, progress } = job;
   if (!run) return job.waiting ? `for ${job.cluster ? "the lease, or " : ""}a slot on ${job.executor}` : "";
+  if (run.replica) {
+    return list(
+      `by replica ${run.replica}`,
+      run.started_at && when(run.started_at, now),
+      run.attempt > 1 && `attempt ${run.attempt}`,
+      (job.waiting || job.queued) && "another waits here",
+    );
+  }
   return list(
     run.started_at && `started ${when(run.started_at, now)}`,
     run.attempt > 1 && `attempt ${run.attempt}`,
     job.running && progress && `${count(progress[0])} of ${count(progress[1])}`,
-    run.replica && `on replica ${run.replica}`,
-    job.waiting && !run.replica && activity(job) === "Waiting" && "backing off",
+    activity(job) === "Waiting" && "backing off",
     job.running > 1 && `${count(job.running - 1)} more`,
     job.queued && "another is queued",
   );
@@ -119,7 +131,7 @@ function fillJob(job, row, now) {
   show(row.at, next ? clockTime(next, now) : "–");
 
   row.going.hidden = !activity(job);
-  show(row.activity, activity(job), activity(job) === "Running" ? "busy" : "warn");
+  showActivity(row.activity, job);
   show(row.current, currentRun(job, now));
   fillLastRun(job, row, now);
 
@@ -136,7 +148,7 @@ function fillLastRun(job, row, now) {
   const hasFailed = outcome && outcome !== "succeeded";
   // An outcome such as an outage's is no run's, and must not borrow the last run's times.
   const run = job.last_run?.outcome === outcome ? job.last_run : null;
-  const at = run?.started_at ?? job.last_failure;
+  const at = run?.started_at ?? (outcome === "not_running" ? "" : job.last_failure);
   showOutcome(row.outcome, outcome);
   show(row.when, outcome ? at && when(at, now) : activity(job) ? "" : "Not run yet");
   show(row.detail, list(

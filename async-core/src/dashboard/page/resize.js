@@ -5,6 +5,7 @@ const resizeFields = Array.from(resizeForm.querySelectorAll("[name]"));
 const labelOf = (field) => field.labels[0].firstChild.textContent.trim();
 
 function openResize(executor) {
+  const target = targetOf(executor);
   const opened = (field) => (executor[field.name] >= UNLIMITED ? "" : String(executor[field.name]));
   show(byId("resize-title"), `Resize ${brief(executor.name)}`);
   show(byId("resize-error"), "");
@@ -26,17 +27,18 @@ function openResize(executor) {
     } else if (edited.length === 0) {
       byId("resize").close();
     } else {
-      resize(executor.name, edited);
+      resize(target, edited);
     }
   };
   byId("resize").showModal();
   resizeFields[0].select();
 }
 
-async function resize(name, fields) {
+async function resize(target, fields) {
+  const { name } = target;
   const changes = fields.map((field) => [field.name, field.valueAsNumber ?? field.value]);
   try {
-    await request("executors/resize", { name, ...Object.fromEntries(changes) });
+    await request("executors/resize", { ...target, ...Object.fromEntries(changes) });
   } catch (error) {
     const labelled = (text, field) => text.replaceAll(`\`${field.name}\``, labelOf(field));
     return show(byId("resize-error"), resizeFields.reduce(labelled, reason(error)));

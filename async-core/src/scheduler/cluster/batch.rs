@@ -156,12 +156,10 @@ impl Batcher {
         self.is_cut_off().then(|| self.last_fault.clone())
     }
 
-    /// Gives up the leases that were not renewed in time, and says when the next would be.
+    /// Gives up the leases that were not renewed in time, or whose runs cannot start, and says when
+    /// the next would run out.
     pub(super) fn expire(&mut self, mono: Nanos) -> (Vec<Effect>, Nanos) {
-        let lost = Vec::from_iter(self.entries.values_mut().filter_map(|entry| {
-            let lost = entry.claimant.expire(mono)?;
-            Some((Arc::clone(&entry.record), lost))
-        }));
+        let lost = Vec::from_iter(self.entries.values_mut().filter_map(|it| it.expire(mono)));
         let deadlines = self.entries.values().map(|it| it.claimant.deadline());
         (lost, deadlines.min().unwrap_or(NEVER))
     }

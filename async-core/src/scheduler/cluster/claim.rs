@@ -81,7 +81,7 @@ pub(super) struct Hold {
     pub(super) state: State,
     /// What the row should say: the attempt that a crash now would cut short.
     pub(super) attempt: Option<Attempt>,
-    has_started: bool,
+    pub(super) has_started: bool,
     is_cancelled: bool,
 }
 

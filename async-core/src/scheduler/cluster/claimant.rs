@@ -57,6 +57,8 @@ pub(super) enum Event {
     Forgotten(u64),
     /// The lease of this replica's run has gone.
     Lost,
+    /// This replica's run has the lease, and is queued on an executor that has been paused.
+    HeldBack,
     /// This replica was the first to see that another's lease ran out. With the report.
     CutShort(String),
     /// The job is a one-shot, and some replica has had its run.
@@ -136,6 +138,11 @@ impl Claimant {
     /// When the run must stop unless its lease is renewed, on the monotonic clock.
     pub(super) fn deadline(&self) -> Nanos {
         self.hold.as_ref().map_or(NEVER, Hold::deadline)
+    }
+
+    /// Whether this replica has the lease for a run that is yet to start.
+    pub(super) fn awaits_start(&self) -> bool {
+        (self.hold.as_ref()).is_some_and(|hold| !hold.has_started && hold.deadline() != NEVER)
     }
 
     /// The lease of that run, if it has one.

@@ -20,6 +20,8 @@ use crate::time::{Nanos, Now, SECOND, from_date};
 
 /// How often a paused job's row is read, since only that tells of a resume on another replica.
 const PAUSED_REFRESH: Nanos = SECOND;
+/// How often to look at an executor, which tells nobody that it was paused or resumed.
+const EXECUTOR_POLL: Nanos = SECOND / 4;
 
 /// What is to be done about a job, once the lock is free.
 pub(super) type Effect = (Arc<Record>, Event);
@@ -179,10 +181,13 @@ impl Entry {
             true => replica.refresh.min(PAUSED_REFRESH),
             false => replica.refresh,
         };
+        // A claim would keep the job from the other replicas. A test app has none, and does not poll.
+        let is_polling = replica.refresh != NEVER;
+        let stands_back = is_polling && self.record.is_executor_paused();
         let wants = Wants {
             ticks: follows_row && may_tick && self.timing.off_since.is_none() && !self.awaits_rest,
             manual,
-            watches: follows_row || manual.is_some(),
+            watches: (follows_row || manual.is_some()) && !stands_back,
             describes: follows_row || self.is_untold,
             has_news: self.news.due() <= now.mono,
             refresh: self.is_enrolled.then_some(refresh),
@@ -193,6 +198,10 @@ impl Entry {
             Step::Ask(None) => {}
             Step::Wait(until) => {
                 *until = self.news.due().min(*until);
+                if stands_back || (is_polling && self.claimant.awaits_start()) {
+                    // All the entries look at the same instants.
+                    *until = (now.mono - now.mono % EXECUTOR_POLL + EXECUTOR_POLL).min(*until);
+                }
                 self.is_untold = false;
                 if self.recover() {
                     self.show(true, now);
@@ -200,6 +209,13 @@ impl Entry {
             }
         }
         step
+    }
+
+    /// Whether the run here must give up its lease, and why.
+    pub(super) fn expire(&mut self, mono: Nanos) -> Option<Effect> {
+        let is_held_back = self.claimant.awaits_start() && self.record.is_executor_paused();
+        let event = (self.claimant.expire(mono)).or(is_held_back.then_some(Event::HeldBack))?;
+        Some((Arc::clone(&self.record), event))
     }
 
     /// The store does what it is asked. Gives whether that ends an outage that was reported.

@@ -50,7 +50,7 @@ use crate::time::{Nanos, Now, SECOND, nanos, to_date};
 
 /// How long a shutdown waits for the store to take the last leases back.
 const LAST_RELEASE: Duration = Duration::from_secs(3);
-/// A row that was read this lately is not read again for whoever watches.
+/// A row that was read this lately is not read again for a health check.
 const FRESH: Nanos = SECOND / 2;
 const STOPPING: &str = "its replica is stopping or the job has gone, so it takes no lease";
 
@@ -188,17 +188,25 @@ impl Cluster {
     pub(super) fn probe(&self) {
         let (mut batcher, now) = self.lock();
         let entry = batcher.entries.values_mut().find(|it| it.is_enrolled);
-        entry.into_iter().for_each(|it| self.freshen(it, now));
+        entry
+            .into_iter()
+            .for_each(|it| self.freshen(it, now.mono - FRESH));
     }
 
-    /// Resolves once the store has the pauses of these jobs, and has lately been asked about them.
+    /// Resolves once the store has the pauses of these jobs, and has been asked about them within `age`.
     #[cfg(feature = "dashboard")]
-    pub(super) async fn synchronise(self: &Arc<Self>, jobs: &[&str]) -> Result<(), String> {
+    pub(super) async fn synchronise(
+        self: &Arc<Self>,
+        jobs: &[&str],
+        age: Duration,
+    ) -> Result<(), String> {
         let mut exchanged = self.exchanged.subscribe();
         for &job in jobs {
             let (mut batcher, now) = self.lock();
             let entry = batcher.entries.get_mut(job);
-            entry.into_iter().for_each(|it| self.freshen(it, now));
+            entry
+                .into_iter()
+                .for_each(|it| self.freshen(it, now.mono - nanos(age)));
         }
         self.attend();
         loop {
@@ -214,8 +222,8 @@ impl Cluster {
         }
     }
 
-    fn freshen(&self, entry: &mut Entry, now: Now) {
-        if !entry.claimant.has_looked_since(now.mono - FRESH) {
+    fn freshen(&self, entry: &mut Entry, since: Nanos) {
+        if !entry.claimant.has_looked_since(since) {
             entry.claimant.look_again();
             entry.wake = 0;
             self.changed.notify_one();
@@ -246,7 +254,21 @@ impl Cluster {
         let mut batcher = self.batcher.lock();
         batcher.program.wake = NEVER;
         let entries = mem::take(&mut batcher.entries);
-        drop((batcher, entries));
+        drop(batcher);
+        let unwritten = Vec::from_iter(entries.iter().filter_map(|(name, entry)| {
+            let change = if entry.news.pause()? {
+                "pause"
+            } else {
+                "resume"
+            };
+            Some(format!("the {change} of job `{}`", log::one_line(name)))
+        }));
+        if !unwritten.is_empty() {
+            let unwritten = unwritten.join(", ");
+            log::warn!(
+                "the cluster's store has not confirmed these, so make them again: {unwritten}"
+            );
+        }
     }
 
     /// Runs what is due on the virtual clock, one run after another, and gives the monotonic time
@@ -333,6 +355,13 @@ impl Cluster {
                 let error = TaskError::new(Cancelled, cause).expected();
                 self.context.executors.offload(move || call.cancel(error));
             }
+            Event::HeldBack => {
+                let cause = "its executor was paused before it started, so it gave the lease back";
+                for call in record.withdraw_claimed() {
+                    let error = TaskError::new(Cancelled, cause).expected();
+                    (self.context.executors).offload(move || call.cancel_unstarted(error));
+                }
+            }
             Event::CutShort(cause) => record.fail(Cancelled, cause),
             Event::Spent => record.finish(),
             Event::Taken => {
@@ -342,7 +371,7 @@ impl Cluster {
             }
             Event::Unreachable(why) => {
                 let cause = format!("it waits, because the cluster's store cannot be used: {why}");
-                record.fail(NotRunning, cause);
+                record.report_outage(cause);
             }
         }
         None

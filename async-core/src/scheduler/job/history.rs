@@ -53,6 +53,11 @@ impl History {
         }
     }
 
+    pub(super) fn note_outage(&mut self, cause: String) {
+        self.failures += 1;
+        (self.last_outcome, self.last_error) = (Some(Outcome::NotRunning), Some(cause));
+    }
+
     pub(super) fn follow(&mut self, view: ClusterView) {
         if view.is_news {
             let latest = view.recent.latest_with(&view.unwritten);

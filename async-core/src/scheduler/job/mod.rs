@@ -173,6 +173,10 @@ impl Record {
         self.state.lock().paused
     }
 
+    pub(super) fn is_executor_paused(&self) -> bool {
+        self.state.lock().executor.is_paused()
+    }
+
     #[cfg(feature = "dashboard")]
     pub(super) fn is_failing(&self) -> bool {
         super::status::is_failure(self.state.lock().history.last_outcome)
@@ -323,6 +327,11 @@ impl Record {
         withdrawn
     }
 
+    /// Takes back the claimed runs that wait at the executor. The caller cancels them.
+    pub(super) fn withdraw_claimed(&self) -> Vec<CallRef> {
+        self.state.lock().withdraw_claimed()
+    }
+
     /// The app is stopping. Gives whether the tick of a one-shot was queued.
     pub(super) fn stop(&self) -> bool {
         self.state.lock().withdraw_queued_tick()
@@ -437,6 +446,16 @@ impl Record {
     /// Reports, and counts in the status, a fault that is no run's outcome here.
     pub(super) fn fail(&self, kind: TaskErrorKind, cause: String) {
         self.context.report(vec![self.note_fault(kind, cause, 1)]);
+    }
+
+    /// As `fail`, but leaves `last_failure` alone: alerts remember that until the next success.
+    pub(super) fn report_outage(&self, cause: String) {
+        let mut state = self.state.lock();
+        state.history.note_outage(cause.clone());
+        let kind = TaskErrorKind::NotRunning.into();
+        let failure = Failure::new(&self.name, state.executor.name(), kind, cause);
+        drop(state);
+        self.context.report(vec![failure]);
     }
 
     /// Shows in the status that a one-shot will never run, and gives the failure to report.

@@ -180,6 +180,16 @@ impl State {
         was_one_shot
     }
 
+    /// A one-shot's run stays, since its job would count as spent and the tick be lost.
+    pub(super) fn withdraw_claimed(&mut self) -> Vec<CallRef> {
+        let claimed = self.unstarted().filter(|run| !run.is_one_shot);
+        Vec::from_iter(claimed.filter_map(|run| {
+            let call = run.call.clone()?;
+            run.scheduled = false;
+            Some(call)
+        }))
+    }
+
     /// A run has its outcome. The cluster keeps its own list of runs.
     pub(super) fn note(&mut self, run: JobRun, ending: &Ending, now: Now) {
         self.history.note(ending, now.wall);
