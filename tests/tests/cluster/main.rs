@@ -86,6 +86,7 @@ macro_rules! on_a_shared_store {
         }, paused_executor::{
             a_queued_claim_goes_to_another_replica_with_its_tick,
             a_run_now_does_not_keep_the_lease,
+            a_retry_is_left_to_another_replica,
         }, history::{
             every_replica_has_the_history_also_after_a_restart,
             a_killed_run_and_its_repeat_are_in_the_history,

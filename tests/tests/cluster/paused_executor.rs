@@ -64,3 +64,20 @@ pub(crate) fn a_run_now_does_not_keep_the_lease(kind: Kind) {
     assert_eq!(paused.answer("run_now"), "Ok(Ok(()))");
     assert_eq!(fleet.who("start "), [1, 0]);
 }
+
+pub(crate) fn a_retry_is_left_to_another_replica(kind: Kind) {
+    let server = Server::start(kind);
+    let job = "fixed_delay = '1h'\nretry = { attempts = 2, backoff = '1h' }\nexecutor = 'one'\n[executors.one]\ncore_size = 1";
+    let mut fleet = Fleet::new(&server, job, 0);
+    fleet.fail_once();
+    let mut paused = fleet.start(0);
+    let dashboard = Dashboard::of(&mut paused);
+    fleet.await_line("end");
+    order(&dashboard, "pause");
+    assert_eq!(fleet.await_line("its executor is paused"), 0);
+
+    fleet.job = "fixed_delay = '1h'\nretry = { attempts = 2, backoff = '10ms' }";
+    let _other = fleet.start(1);
+    let starts = fleet.await_starts(2);
+    assert_eq!((starts[1].replica, starts[1].tick), (1, starts[0].tick));
+}

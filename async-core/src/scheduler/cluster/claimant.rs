@@ -59,6 +59,8 @@ pub(super) enum Event {
     Lost,
     /// This replica's run has the lease, and is queued on an executor that has been paused.
     HeldBack,
+    /// As `Lost`, because the run's next attempt would wait on such an executor.
+    RetryHeldBack,
     /// This replica was the first to see that another's lease ran out. With the report.
     CutShort(String),
     /// The job is a one-shot, and some replica has had its run.

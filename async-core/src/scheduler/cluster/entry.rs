@@ -213,8 +213,18 @@ impl Entry {
 
     /// Whether the run here must give up its lease, and why.
     pub(super) fn expire(&mut self, mono: Nanos) -> Option<Effect> {
-        let is_held_back = self.claimant.awaits_start() && self.record.is_executor_paused();
-        let event = (self.claimant.expire(mono)).or(is_held_back.then_some(Event::HeldBack))?;
+        let may_retry = self.timing.retry.is_some() && self.claimant.deadline() != NEVER;
+        let event = if let Some(lost) = self.claimant.expire(mono) {
+            lost
+        } else if may_retry && self.record.is_retry_held_back() {
+            // It counts as cut short, so that any replica can make the next attempt.
+            self.claimant.expire(NEVER - 1);
+            Event::RetryHeldBack
+        } else if self.claimant.awaits_start() && self.record.is_executor_paused() {
+            Event::HeldBack
+        } else {
+            return None;
+        };
         Some((Arc::clone(&self.record), event))
     }
 

@@ -347,8 +347,11 @@ impl Cluster {
                 let why = "the cluster's store may have forgotten that they ran";
                 record.fail(NotRunning, format!("{ticks} tick(s) get no run: {why}"));
             }
-            Event::Lost => {
-                let cause = "its run lost its lease, and was cancelled";
+            Event::Lost | Event::RetryHeldBack => {
+                let cause = match event {
+                    Event::Lost => "its run lost its lease, and was cancelled",
+                    _ => "its executor is paused, so its next attempt is left to any replica",
+                };
                 record.fail(Cancelled, cause.into());
                 // Cancelling may drop the user's future.
                 let call = self.edit(&record, |entry, _| entry.call.take())??;

@@ -9,6 +9,7 @@ mod history;
 mod launch;
 pub(super) mod shape;
 mod state;
+mod withdrawn;
 
 use std::any::TypeId;
 use std::sync::{Arc, Weak};
@@ -19,7 +20,9 @@ pub use self::closure::{JobFn, JobOutput};
 pub(super) use self::history::ClusterView;
 pub(super) use self::launch::Launch;
 pub(super) use self::state::RunId;
-use self::state::{Run, State};
+use self::state::State;
+pub(super) use self::withdrawn::Withdrawn;
+use self::withdrawn::cancelled;
 use super::error::JobError;
 use super::rules::Schedule;
 use super::rules::overlap::{Admission, admit};
@@ -104,32 +107,6 @@ pub(super) struct Due {
 /// The job was paused or removed after its tick had been handed out.
 pub(super) struct Declined;
 
-/// What was taken from a job. Dropping it cancels the runs, and so runs user code: it must outlive
-/// every lock.
-#[derive(Default)]
-#[must_use]
-pub(super) struct Withdrawn {
-    calls: Vec<CallRef>,
-    queued: Option<Box<Run>>,
-    pub(super) body: Option<Body>,
-    /// The tick of a one-shot was queued.
-    pub(super) had_one_shot: bool,
-    /// A run is still going, and [`Owner::free_name`] will tell of its end.
-    pub(super) holds_name: bool,
-}
-
-impl Drop for Withdrawn {
-    fn drop(&mut self) {
-        for call in &self.calls {
-            call.cancel_unstarted(cancelled());
-        }
-    }
-}
-
-fn cancelled() -> TaskError {
-    TaskError::from(TaskErrorKind::Cancelled).expected()
-}
-
 pub(super) struct Record {
     pub(super) context: Arc<Context>,
     pub(super) name: Arc<str>,
@@ -171,6 +148,12 @@ impl Record {
 
     pub(super) fn is_paused(&self) -> bool {
         self.state.lock().paused
+    }
+
+    /// Whether a run waits for its next attempt on an executor that is paused.
+    pub(super) fn is_retry_held_back(&self) -> bool {
+        let state = self.state.lock();
+        state.executor.is_paused() && state.is_backing_off()
     }
 
     pub(super) fn is_executor_paused(&self) -> bool {

@@ -126,6 +126,10 @@ impl State {
         self.runs.len() + usize::from(self.follows_namesake)
     }
 
+    pub(super) fn is_backing_off(&self) -> bool {
+        self.runs.iter().any(|run| run.is_backing_off)
+    }
+
     pub(super) fn has_runs(&self) -> bool {
         !self.runs.is_empty()
     }
