@@ -305,9 +305,14 @@ async fn prune(parts: &Parts) {
     loop {
         parts.has_kept_rows.notified().await;
         for _ in 0..rounds {
-            while let Ok(true) =
-                calls::prune(&mut *parts.context.queries.lock().await, KEPT, ENDED_KEPT).await
-            {
+            loop {
+                match calls::prune(&mut *parts.context.queries.lock().await, KEPT, ENDED_KEPT).await
+                {
+                    Ok(true) => continue,
+                    Ok(false) => {}
+                    Err(fault) => parts.context.note_failure(&fault),
+                }
+                break;
             }
             sleep(PRUNE_EVERY).await;
         }

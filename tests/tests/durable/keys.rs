@@ -194,3 +194,29 @@ pub(crate) fn a_call_that_is_cancelled_or_dead_passes_its_turn_on(kind: Kind) {
     let order = Vec::from_iter(fleet.starts().iter().map(|start| start.call));
     assert_eq!(order, [1, 8, 8, 8, 12]);
 }
+
+pub(crate) fn old_endings_are_forgotten_but_for_dead_letters_and_the_last_keys(kind: Kind) {
+    let fleet = Fleet::new(kind);
+    let mut shop = fleet.start("shop", "");
+    shop.store([Call::new(1)]);
+    fleet.await_empty();
+    // Of each four, two have keys, one has only a result, and one is a dead letter.
+    fleet.sql(
+"WITH RECURSIVE old(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM old WHERE n < 24000)
+         INSERT INTO async_core_ended (id, namespace, function, key, part, ended_at, outcome, dead, attempts)
+         SELECT -n, 'default', 'f', CASE WHEN n % 4 < 2 THEN 'k' || n END, 0, n, 'failed', n % 4 = 3, 1 FROM old");
+    drop(shop);
+
+    let mut shop = fleet.start("next", "");
+    shop.store([Call::new(2).key("new")]);
+    let count = |rows: &str| {
+        fleet.sql(&format!(
+            "SELECT count(*) FROM async_core_ended WHERE {rows}"
+        ))
+    };
+    fleet.await_that("the old rows have gone", || {
+        count("id < 0 AND NOT dead").trim() == "10000"
+    });
+    assert_eq!(count("dead").trim(), "6000");
+    assert_eq!(count("key IN ('k24000', 'new')").trim(), "2");
+}

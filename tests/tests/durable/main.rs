@@ -75,6 +75,7 @@ macro_rules! on_any_store {
             of_callers_that_race_for_a_key_one_wins,
             a_key_is_taken_over_a_restart_until_its_call_is_cancelled,
             a_delayed_call_outlives_its_caller_and_is_never_early,
+            old_endings_are_forgotten_but_for_dead_letters_and_the_last_keys,
             another_process_sees_status_progress_and_the_result,
             a_cancel_stops_a_call_in_another_process,
             ordered_calls_take_turns_across_processes,
