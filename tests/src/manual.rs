@@ -15,6 +15,9 @@ mod configuration {}
 #[doc = include_str!("../../docs/durable.md")]
 mod durable {}
 
+#[doc = include_str!("../../docs/durable-store.md")]
+mod durable_store {}
+
 #[doc = include_str!("../../docs/events.md")]
 mod events {}
 
