@@ -84,13 +84,9 @@ pub(super) fn check_values(values: &Values, may_lack: bool, problems: &mut Probl
         for missing in task.missing(values).map(|missing| missing.to_string()) {
             match may_lack {
                 true => _ = refusals.entry(task.id()).or_insert(missing),
-                false => problems.push(Problem::at(&place(task), missing)),
+                false => problems.push(Problem::at(&Place::task(task), missing)),
             }
         }
     }
     refusals
-}
-
-pub(super) fn place(task: &TaskFn) -> Place {
-    Place::function(task.name(), task.file(), task.line())
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use async_calendar::words::{closest, fold_name};
 use tokio::runtime::Handle;
 
-use super::bindings::{self, Bindings};
+use super::bindings::Bindings;
 use crate::config::{Place, Problem, Problems, Settings};
 use crate::executor::{DEFAULT, SCHEDULER, SettingError};
 use crate::registry::TaskFn;
@@ -42,7 +42,7 @@ impl Pools {
             let place = || {
                 let table = table.filter(|table| table.options.executor.is_some());
                 let key = table.and_then(|table| config.place(&["tasks", &table.name, "executor"]));
-                key.or_else(|| Some(bindings::place(function)))
+                key.or_else(|| Some(Place::task(function)))
             };
             let mut options = match config.task_options(settings, function) {
                 Ok(options) => options,

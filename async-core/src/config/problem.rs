@@ -26,6 +26,10 @@ impl Place {
         Self::File { name, line }
     }
 
+    pub(crate) fn task(task: &crate::registry::TaskFn) -> Self {
+        Self::function(task.name(), task.file(), task.line())
+    }
+
     /// An annotated function.
     pub(crate) fn function(name: &str, file: &str, line: u32) -> Self {
         Self::Function {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::executor::Executors;
 use crate::log::{self, Throttle};
@@ -15,6 +15,8 @@ use crate::task::{TaskError, TaskErrorKind, causes};
 /// How often a process with nothing to do asks the store. It leaves room for the odd other query
 /// within one a second.
 pub(super) const POLL: Duration = Duration::from_millis(1100);
+/// How long a call waits for a store that fails. A restart or a failover is usually over by then.
+pub(super) const PATIENCE: Duration = Duration::from_secs(10);
 /// For a server's answer, connecting included.
 pub(super) const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 /// A query of the application's may go through millions of rows.
@@ -124,4 +126,19 @@ pub(super) fn shut_down() -> TaskError {
 /// The pause before the store is tried again, after so many failures in a row.
 pub(super) fn pause_after(failures: u32, longest: Duration) -> Duration {
     (Duration::from_millis(10) * (1 << failures.min(10))).min(longest)
+}
+
+/// Makes `request` until it succeeds, or has failed for [`PATIENCE`].
+pub(super) async fn patiently<T, F>(request: impl Fn() -> F) -> Result<T, Fault>
+where
+    F: Future<Output = Result<T, Fault>>,
+{
+    let (began, mut failures) = (Instant::now(), 0);
+    loop {
+        match request().await {
+            Err(_) if began.elapsed() < PATIENCE => failures += 1,
+            answer => return answer,
+        }
+        tokio::time::sleep(pause_after(failures, PATIENCE / 10)).await;
+    }
 }

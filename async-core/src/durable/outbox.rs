@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::{Notify, watch};
 
 use super::consumer::Inbox;
-use super::context::{Context, pause_after, shut_down, unavailable};
+use super::context::{Context, PATIENCE, pause_after, shut_down, unavailable};
 use super::receipt::Receipt;
 use super::results::Results;
 use crate::executor::Busy;
@@ -18,8 +18,6 @@ use crate::store::sql::Locked;
 use crate::sync::Mutex;
 use crate::task::{TaskError, TaskErrorKind};
 
-/// How long a call waits for a store that fails. A restart or a failover is usually over by then.
-pub(super) const PATIENCE: Duration = Duration::from_secs(10);
 const MOST_WAITING: (usize, usize) = (1_000_000, 512 << 20);
 /// Calls, and bytes of arguments.
 const LARGEST_BATCH: (usize, usize) = (2000, 4 << 20);

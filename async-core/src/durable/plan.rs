@@ -62,7 +62,7 @@ impl Plan {
             if config.is_whole() && config.place(&["durable"]).is_none() {
                 let fix = r#"add a [durable] table with url = "sqlite:calls.db", or "postgres://…" for several machines"#;
                 let message = "it is durable, but nothing says where its calls are kept";
-                problems.push(Problem::at(&place_of(first.task), message).fix(fix));
+                problems.push(Problem::at(&Place::task(first.task), message).fix(fix));
             }
             return None;
         };
@@ -97,10 +97,6 @@ impl Plan {
     }
 }
 
-fn place_of(task: &TaskFn) -> Place {
-    Place::function(task.name(), task.file(), task.line())
-}
-
 fn functions(
     values: &Values,
     may_lack: bool,
@@ -116,7 +112,7 @@ fn functions(
     tasks.sort_by_key(|task| (task.file(), task.line()));
     let mut functions = BTreeMap::new();
     for task in tasks {
-        let mut refuse = |message: String| problems.push(Problem::at(&place_of(task), message));
+        let mut refuse = |message: String| problems.push(Problem::at(&Place::task(task), message));
         let Some(&invoker) = invokers.get(&**task.name()) else {
             refuse(
                 r#"its calls have no name to be stored under; give it one with `name = "…"`"#

@@ -3,11 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::task::Waker;
-use std::time::Instant;
 
-use super::context::{pause_after, unavailable};
+use super::context::{patiently, unavailable};
 use super::engine::{Engine, Parts};
-use super::outbox::{PATIENCE, Together};
+use super::outbox::Together;
 use super::receipt::Receipt;
 use crate::executor::{Stage, check_key};
 use crate::store::calls::NewCall;
@@ -54,27 +53,21 @@ impl Submitted {
         engine.0.inbox.note_cancelled(&receipt);
         drop(engine.query(|parts| async move {
             let these = Vec::from_iter(receipt.id().map(|id| (id, receipt.line.clone())));
-            let (began, mut failures) = (Instant::now(), 0);
-            while let Err(fault) = parts.cancel(&these).await {
-                if began.elapsed() >= PATIENCE {
-                    let reason = format!(
-                        "it was not cancelled, and will run: it {}",
-                        unavailable(&fault).cause()
-                    );
-                    let (error, executor) = (
-                        TaskError::new(TaskErrorKind::Failed, reason),
-                        &receipt.executor,
-                    );
-                    executor.report(Failure::without_value(
-                        receipt.task.name(),
-                        executor.name(),
-                        None,
-                        error,
-                    ));
-                    break;
-                }
-                failures += 1;
-                tokio::time::sleep(pause_after(failures, PATIENCE / 10)).await;
+            if let Err(fault) = patiently(|| parts.cancel(&these)).await {
+                let reason = format!(
+                    "it was not cancelled, and will run: it {}",
+                    unavailable(&fault).cause()
+                );
+                let (error, executor) = (
+                    TaskError::new(TaskErrorKind::Failed, reason),
+                    &receipt.executor,
+                );
+                executor.report(Failure::without_value(
+                    receipt.task.name(),
+                    executor.name(),
+                    None,
+                    error,
+                ));
             }
             drop(busy);
             Ok(())
@@ -109,7 +102,7 @@ impl Host for Submitted {
 
     fn submit_with(
         &self,
-        call: Arc<dyn Call>,
+        _: Arc<dyn Call>,
         SubmitOptions {
             due,
             key,
@@ -117,8 +110,6 @@ impl Host for Submitted {
             group,
         }: SubmitOptions,
     ) {
-        // As long as it is queued, each poll of its handle offers the waiting task's slot again.
-        call.update(&|it| (it.state() == State::New).then(|| it.to(State::Queued, 0)));
         let row = self.receipt.row.lock().take();
         if let Some((engine, row)) = self.engine.as_ref().zip(row)
             && let Err(error) = self.store(

@@ -3,11 +3,9 @@
 use std::any::Any;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
-use std::time::Instant;
 
-use super::context::{pause_after, unavailable};
+use super::context::{patiently, unavailable};
 use super::engine::Engine;
-use super::outbox::PATIENCE;
 use super::receipt::Receipt;
 use crate::executor::{TaskState, current_values};
 use crate::store::calls::{self, Connection, NewCall};
@@ -86,15 +84,7 @@ async fn insert(
     if !context.database.has_connected() {
         // That makes the tables, and tells which database is ours.
         let connected = engine.query(|parts| async move {
-            let (began, mut failures) = (Instant::now(), 0);
-            loop {
-                let connected = parts.context.queries.lock().await.sql().await.map(drop);
-                if connected.is_ok() || began.elapsed() >= PATIENCE {
-                    return connected;
-                }
-                failures += 1;
-                tokio::time::sleep(pause_after(failures, PATIENCE / 10)).await;
-            }
+            patiently(|| async { parts.context.queries.lock().await.sql().await.map(drop) }).await
         });
         connected.await?;
     }

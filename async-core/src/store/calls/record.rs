@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::log::shorten;
 use crate::store::sql::Row;
 use crate::task::Outcome;
 
@@ -47,15 +48,7 @@ impl Errors {
 
     pub(crate) fn and(&self, error: &str) -> Self {
         let mut all = self.all();
-        all.push(match error.len().checked_sub(Self::LONGEST) {
-            // A chain of causes has the root cause last.
-            Some(1..) => {
-                let head = &error[..error.floor_char_boundary(Self::LONGEST / 2)];
-                let tail = &error[error.ceil_char_boundary(error.len() - Self::LONGEST / 2)..];
-                format!("{head} … {tail}")
-            }
-            _ => error.into(),
-        });
+        all.push(shorten(error, Self::LONGEST));
         Self(serde_json::to_string(&all[all.len().saturating_sub(Self::MOST)..]).ok())
     }
 }

@@ -65,7 +65,6 @@ impl Group {
 
     /// It resolves when every call has, and each failure has been reported.
     pub(crate) fn into_handle(self, timer: Arc<Timer>) -> TaskHandle<()> {
-        // As long as it is queued, each poll of its handle offers the waiting task's slot again.
         let promise = Promise::named(&GROUP, self.held.is_some());
         let (handle, group) = (promise.handle_later(), Arc::new(Unfinished(promise)));
         let members = Members {
@@ -145,8 +144,7 @@ impl Host for Members {
         self.submit_with(call, SubmitOptions::default());
     }
 
-    fn submit_with(&self, group: Arc<dyn Call>, options: SubmitOptions) {
-        group.update(&|it| (it.state() == State::New).then(|| it.to(State::Queued, 0)));
+    fn submit_with(&self, _group: Arc<dyn Call>, options: SubmitOptions) {
         let held = self.held.lock().take();
         let options = SubmitOptions {
             group: Some(Arc::default()),

@@ -33,7 +33,7 @@ impl<R: Send + 'static> Promise<R> {
         (promise, handle)
     }
 
-    /// It stays queued until it resolves, or begins held back for [`Submit`](crate::Submit).
+    /// It may begin held back for [`Submit`](crate::Submit).
     pub(crate) fn named(function: &'static Function, is_held: bool) -> Self {
         let status = Status::new(Kind::Blocking);
         let status = if is_held {
